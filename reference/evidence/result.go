@@ -1,0 +1,138 @@
+package evidence
+
+import "time"
+
+// Version is the version of the result and recording formats.
+const Version = 1
+
+// A Mode is the kind of run that made a Result.
+type Mode string
+
+// The kinds of run.
+const (
+	Simulation Mode = "sim"
+	Attack     Mode = "attack"
+)
+
+// A Result is everything that a report shows. Its size does not grow with the
+// length of the run. Any string in it may come from a user or a target.
+type Result struct {
+	Version int  `json:"version"`
+	Mode    Mode `json:"mode"`
+	// Verdict is empty for a simulation that expects nothing.
+	Verdict Verdict `json:"verdict,omitempty"`
+	// Summary is the answer, in a sentence or two.
+	Summary string `json:"summary"`
+	// Partial says that the run was stopped before its end.
+	Partial bool `json:"partial,omitempty"`
+
+	PolicyName string `json:"policy_name"`
+	// Scenario, Question and Seed describe a simulation.
+	Scenario string `json:"scenario,omitempty"`
+	Question string `json:"question,omitempty"`
+	Seed     uint64 `json:"seed,omitempty"`
+	// Targets are the requests of an attack, as "METHOD URL" without secrets.
+	Targets []string `json:"targets,omitempty"`
+	// Start is the instant that every offset counts from.
+	Start    time.Time `json:"start"`
+	Duration Micros    `json:"duration_us"`
+
+	Totals   Totals  `json:"totals"`
+	Rules    []Rule  `json:"rules"`
+	Groups   []Share `json:"groups,omitempty"` // traffic groups, or probes
+	Replicas []Share `json:"replicas,omitempty"`
+
+	Checks   []Check   `json:"checks"`
+	Findings []Finding `json:"findings"`
+	// Notes never change the verdict: assumptions met, warnings, resolution.
+	Notes []string `json:"notes,omitempty"`
+
+	Timeline Timeline `json:"timeline"`
+	Bands    []Band   `json:"bands,omitempty"`
+}
+
+// Totals counts requests. Requests is the sum of Admitted, Rejected,
+// Unauthorized and Unknown; the other fields count some of the admitted.
+type Totals struct {
+	Requests     int64 `json:"requests"`
+	Admitted     int64 `json:"admitted"`
+	Rejected     int64 `json:"rejected"`
+	Unauthorized int64 `json:"unauthorized,omitempty"`
+	Unknown      int64 `json:"unknown,omitempty"`
+	// Unenforced were let through unchecked because the store was down.
+	Unenforced int64 `json:"unenforced,omitempty"`
+	// Refused were turned down by the backend after the limiter admitted them.
+	Refused int64 `json:"refused_downstream,omitempty"`
+	// Replayed repeated an idempotency key, so that nothing was done again.
+	Replayed int64 `json:"replayed,omitempty"`
+}
+
+// Add adds other to t.
+func (t *Totals) Add(other Totals) {
+	t.Requests += other.Requests
+	t.Admitted += other.Admitted
+	t.Rejected += other.Rejected
+	t.Unauthorized += other.Unauthorized
+	t.Unknown += other.Unknown
+	t.Unenforced += other.Unenforced
+	t.Refused += other.Refused
+	t.Replayed += other.Replayed
+}
+
+// A Share is the part of the totals that fell to one group or replica.
+type Share struct {
+	Name string `json:"name"`
+	Totals
+}
+
+// A Rule is what happened under one rule of the policy.
+type Rule struct {
+	Name string `json:"name"`
+	// Limit is the rule in words: "60 per 1m, fixed window, by organisation".
+	Limit string `json:"limit"`
+	// Admitted counts the admitted requests that the rule counted, and Rejected
+	// those that this rule refused. Both are 0 for a rule never exercised.
+	Admitted int64 `json:"admitted"`
+	Rejected int64 `json:"rejected"`
+	// Charged is the cost that stayed charged; Refunded was given back. Only a
+	// simulation knows them.
+	Charged  int64 `json:"charged,omitempty"`
+	Refunded int64 `json:"refunded,omitempty"`
+	Peak     *Peak `json:"peak,omitempty"`
+}
+
+// A Peak is the most that one counter admitted in any span of one window.
+type Peak struct {
+	Admitted int64 `json:"admitted"`
+	// Within is how long that took, starting At.
+	Within Micros `json:"within_us"`
+	At     Micros `json:"at_us"`
+	// Window is the span, and Limit what the rule states for it: for a bucket,
+	// its burst and one period's refill.
+	Window Micros `json:"window_us"`
+	Limit  int64  `json:"limit"`
+	// Sampled says that only some counters were followed.
+	Sampled bool `json:"sampled,omitempty"`
+	// Usage is, for each step of the timeline, the most that any one counter
+	// had admitted in the window up to then.
+	Usage []int64 `json:"usage,omitempty"`
+}
+
+// A Band is a header's values on one counter, inside the range that the policy
+// allowed for each.
+type Band struct {
+	Header string `json:"header"`
+	Rule   string `json:"rule"`
+	// Unit labels the values: "requests" or "seconds".
+	Unit    string   `json:"unit"`
+	Samples []Sample `json:"samples"` // in time order, at most a few hundred
+}
+
+// A Sample is one value of a Band.
+type Sample struct {
+	At        Micros  `json:"at_us"`
+	Value     float64 `json:"value"`
+	Low       float64 `json:"low"`
+	High      float64 `json:"high"`
+	Violation bool    `json:"violation,omitempty"`
+}
