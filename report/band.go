@@ -1,0 +1,144 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/limitrig/limitrig/reference/evidence"
+)
+
+// maxValue bounds what is plotted to where float64 still counts in ones.
+const maxValue = 1e15
+
+// bandCharts returns a chart for each band with samples. Those with violations
+// come first, where a full page cannot crowd them out.
+func bandCharts(bands []evidence.Band) []chart {
+	var violated, clean []chart
+	for _, band := range bands {
+		switch {
+		case slices.ContainsFunc(band.Samples, isViolation):
+			violated = append(violated, bandChart(band))
+		case len(band.Samples) > 0:
+			clean = append(clean, bandChart(band))
+		}
+	}
+	return append(violated, clean...)
+}
+
+func isViolation(s evidence.Sample) bool { return s.Violation }
+
+func bandChart(band evidence.Band) chart {
+	return chart{
+		title:   join(" under ", name(band.Header), name(band.Rule)),
+		caption: bandCaption(band.Samples),
+		height:  240,
+		compose: func(s *sheet) {
+			points := thin(s.placeSamples(band.Samples), s.marks)
+			low, high := valueRange(points)
+			setCountAxis(&s.Y, clip(cmp.Or(band.Unit, "value"), narrow.labelLength), low, high, countTicks)
+			s.Add(&plotter.Grid{Horizontal: gridLine})
+			s.addPoints(points)
+		},
+	}
+}
+
+func bandCaption(samples []evidence.Sample) string {
+	seen := fmt.Sprintf("%s on one counter, from %s to %s",
+		counted(len(samples), "value"), instant(samples[0].At), instant(samples[len(samples)-1].At))
+	if i := slices.IndexFunc(samples, isViolation); i >= 0 {
+		return fmt.Sprintf("%s. The first violation is at %s.", seen, instant(samples[i].At))
+	}
+	return seen + ", with no violation."
+}
+
+// A point is a sample of bounded size, placed at x.
+type point struct {
+	evidence.Sample
+	x float64
+}
+
+// placeSamples sets the horizontal axis and places samples on it: by time, or in
+// order if they came in bursts, each of which would fall on one upright line.
+func (s *sheet) placeSamples(samples []evidence.Sample) []point {
+	bound := func(v float64) float64 { return clamp(v, -maxValue, maxValue) }
+	points := make([]point, len(samples))
+	from, to := maxValue, -maxValue
+	for i, sample := range samples {
+		sample.Value, sample.Low, sample.High = bound(sample.Value), bound(sample.Low), bound(sample.High)
+		points[i] = point{sample, bound(float64(sample.At))}
+		from, to = min(from, points[i].x), max(to, points[i].x)
+	}
+	if to > from && spreadOut(points, from, to) {
+		margin := (to - from) / 50
+		setTimeAxis(&s.X, from-margin, to+margin, s.ticks)
+		return points
+	}
+	for i := range points {
+		points[i].x = float64(i + 1)
+	}
+	setCountAxis(&s.X, "responses, in time order", 0, float64(len(points)+1), s.ticks)
+	return points
+}
+
+// spreadOut reports whether points fill most of the columns that they could.
+func spreadOut(points []point, from, to float64) bool {
+	const columns = 100
+	filled := map[int]bool{}
+	for _, p := range points {
+		filled[int((p.x-from)/(to-from)*columns)] = true
+	}
+	return 4*len(filled) > 3*min(len(points), columns)
+}
+
+// thin keeps at most limit points, evenly. It keeps a violation over its neighbours.
+func thin(points []point, limit int) []point {
+	var kept []point
+	for chunk := range slices.Chunk(points, ceilDiv(len(points), limit)) {
+		i := slices.IndexFunc(chunk, func(p point) bool { return p.Violation })
+		kept = append(kept, chunk[max(i, 0)])
+	}
+	return kept
+}
+
+// valueRange covers zero, every value and the allowed ranges, with room to spare.
+func valueRange(points []point) (low, high float64) {
+	var ceiling float64
+	for _, p := range points {
+		low, high = min(low, p.Value), max(high, p.Value, p.Low)
+		ceiling = max(ceiling, p.High)
+	}
+	// A range that is open above would flatten everything else.
+	high = max(high, min(ceiling, 3*max(high, 1)))
+	room := max(high-low, 1) / 20
+	return low - room, high + room
+}
+
+func (s *sheet) addPoints(points []point) {
+	allowed := boxes{least: 7}
+	half := (s.X.Max - s.X.Min) / float64(len(points)+1) / 2
+	var legal, illegal plotter.XYs
+	for _, p := range points {
+		if p.Low <= p.High {
+			allowed.all = append(allowed.all, box{p.x - half, p.x + half, p.Low, p.High})
+		}
+		if p.Violation {
+			illegal = append(illegal, plotter.XY{X: p.x, Y: p.Value})
+		} else {
+			legal = append(legal, plotter.XY{X: p.x, Y: p.Value})
+		}
+	}
+	s.addBoxes("allowed", paleBlue, allowed)
+	s.addGlyphs(key{"observed", "dot", blue}, draw.GlyphStyle{Shape: draw.CircleGlyph{}, Radius: s.fontSize / 6}, legal)
+	s.addGlyphs(key{"violation", "triangle", vermilion}, draw.GlyphStyle{Shape: draw.PyramidGlyph{}, Radius: s.fontSize / 2.4}, illegal)
+}
+
+func (s *sheet) addGlyphs(k key, style draw.GlyphStyle, at plotter.XYs) {
+	if len(at) > 0 {
+		style.Color = k.colour
+		s.add(k, &plotter.Scatter{XYs: at, GlyphStyle: style})
+	}
+}

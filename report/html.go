@@ -1,0 +1,97 @@
+package report
+
+import (
+	"bytes"
+	"embed"
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/limitrig/limitrig/reference/evidence"
+)
+
+// A page stays under maxPageBytes, of which plots may take maxPlotBytes. The
+// rest holds at least one of everything, at its longest and fully escaped.
+const (
+	maxPageBytes = 1_000_000
+	maxPlotBytes = 750_000
+)
+
+var (
+	//go:embed page.html page.css
+	pageFiles    embed.FS
+	pageTemplate = template.Must(template.ParseFS(pageFiles, "page.html", "page.css"))
+)
+
+type page struct {
+	view
+	Facts   []fact
+	Figures []figure
+	// MoreFigures remarks on the plots that did not fit.
+	MoreFigures string
+}
+
+// HTML writes r as one self-contained page of under 1 MB, which runs no script
+// and fetches nothing.
+func HTML(w io.Writer, r *evidence.Result) error {
+	p := page{Facts: runFacts(r)}
+	var err error
+	if p.Figures, p.MoreFigures, err = drawCharts(charts(r)); err != nil {
+		return fmt.Errorf("drawing the plots: %w", err)
+	}
+	// Escaping can make text five times longer, so only rendering tells what fits.
+	for limit := maxRows; ; limit /= 2 {
+		p.view = newView(r, limit, true)
+		var b bytes.Buffer
+		if err := pageTemplate.Execute(&b, p); err != nil {
+			return fmt.Errorf("writing the result as HTML: %w", err)
+		}
+		if b.Len() < maxPageBytes || limit == 1 {
+			_, err := b.WriteTo(w)
+			return err
+		}
+	}
+}
+
+// charts returns every chart that r has data for, in the order of the page.
+func charts(r *evidence.Result) []chart {
+	return slices.Concat(trafficCharts(r.Timeline), usageCharts(r), bandCharts(r.Bands), shareCharts(r))
+}
+
+// drawCharts draws as many charts as fit in maxPlotBytes, and remarks on the rest.
+func drawCharts(all []chart) (figures []figure, rest string, err error) {
+	size := 0
+	for i, c := range all {
+		f, err := c.draw()
+		if err != nil {
+			return nil, "", err
+		}
+		if size += len(f.Wide) + len(f.Narrow); size > maxPlotBytes {
+			return figures, "The data of " + counted(len(all)-i, "more plot") + " is in the JSON result.", nil
+		}
+		figures = append(figures, f)
+	}
+	return figures, "", nil
+}
+
+// runFacts returns what a reader needs in order to repeat the run.
+func runFacts(r *evidence.Result) []fact {
+	var seed, start string
+	if r.Mode == evidence.Simulation {
+		seed = strconv.FormatUint(r.Seed, 10)
+	}
+	if !r.Start.IsZero() {
+		start = r.Start.UTC().Format("2006-01-02 15:04:05 UTC")
+	}
+	return known(
+		fact{"Policy", prose(r.PolicyName)},
+		fact{"Scenario", prose(r.Scenario)},
+		fact{"Targets", prose(strings.Join(r.Targets, ", "))},
+		fact{"Start", start},
+		fact{"Duration", span(r.Duration)},
+		fact{"Seed", seed},
+	)
+}

@@ -1,0 +1,52 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/limitrig/limitrig/reference/evidence"
+)
+
+// JSON writes all of r, indented. Rules, checks and findings are arrays even
+// when there are none. It fails if a Sample holds NaN or an infinity.
+func JSON(w io.Writer, r *evidence.Result) error {
+	whole := *r
+	whole.Rules, whole.Checks, whole.Findings = orEmpty(r.Rules), orEmpty(r.Checks), orEmpty(r.Findings)
+
+	var b strings.Builder
+	encoder := json.NewEncoder(&b)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(whole); err != nil {
+		return fmt.Errorf("writing the result as JSON: %w", err)
+	}
+	_, err := io.WriteString(w, escapeInvisible(b.String()))
+	return err
+}
+
+func orEmpty[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}
+
+// escapeInvisible escapes the C1 controls and bidi overrides that encoding/json
+// lets through, because JSON is printed on terminals too. The value is unchanged.
+func escapeInvisible(document string) string {
+	var b strings.Builder
+	for _, r := range document {
+		if r == '\n' || unicode.IsGraphic(r) {
+			b.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&b, `\u%04x`, unit)
+		}
+	}
+	return b.String()
+}

@@ -1,0 +1,107 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/limitrig/limitrig/reference/evidence"
+)
+
+// maxResultMB is far above any real result, whose size does not grow with the
+// run, and low enough that a file of empty objects cannot exhaust memory.
+const maxResultMB = 16
+
+// Read reads a result that JSON wrote, with or without a UTF-8 byte order mark.
+// It refuses input over 16 MB, input that is not the result of a simulation or
+// an attack, and a version newer than evidence.Version. Unknown fields are
+// ignored. Every writer can render what it returns.
+//
+// An error about the content is one Plain line, for the caller to prefix with
+// the name of the file.
+func Read(r io.Reader) (*evidence.Result, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxResultMB<<20+1))
+	if err != nil {
+		return nil, fmt.Errorf("reading the result: %w", err)
+	}
+	if len(data) > maxResultMB<<20 {
+		return nil, notAResult("it is larger than %d MB", maxResultMB)
+	}
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	if err := checkVersion(data); err != nil {
+		return nil, err
+	}
+	var result evidence.Result
+	if err := json.Unmarshal(data, &result); err != nil {
+		return nil, explain(data, err)
+	}
+	if err := checkWords(&result); err != nil {
+		return nil, err
+	}
+	return &result, nil
+}
+
+// checkVersion looks at the version alone, since a newer one may have retyped
+// any other field.
+func checkVersion(data []byte) error {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return notAResult("it is empty")
+	}
+	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
+		return errors.New("the result is in UTF-16; save it as UTF-8")
+	}
+	var head struct {
+		Version int `json:"version"`
+	}
+	switch err := json.Unmarshal(data, &head); {
+	case err != nil:
+		return explain(data, err)
+	case head.Version < 1:
+		return notAResult(`it has no "version" of 1 or more`)
+	case head.Version > evidence.Version:
+		return fmt.Errorf("the result has version %d, and this limitrig reads up to version %d; upgrade limitrig",
+			head.Version, evidence.Version)
+	}
+	return nil
+}
+
+func checkWords(r *evidence.Result) error {
+	if r.Mode != evidence.Simulation && r.Mode != evidence.Attack {
+		return notAResult(`"mode" is "%s", not sim or attack`, name(string(r.Mode)))
+	}
+	switch r.Verdict {
+	case "", evidence.Pass, evidence.Fail, evidence.Inconclusive:
+		return nil
+	default:
+		return notAResult(`"verdict" is "%s", not pass, fail or inconclusive`, name(string(r.Verdict)))
+	}
+}
+
+// explain rewords an error of encoding/json, and gives its place in data.
+func explain(data []byte, err error) error {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return notAResult("%s: %s", place(data, syntax.Offset), prose(syntax.Error()))
+	}
+	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case !ok:
+		return notAResult("%s", clip(err.Error(), cellLength))
+	case mismatch.Field == "":
+		return notAResult("it is a JSON %s, not an object", name(mismatch.Value))
+	default:
+		return notAResult(`%s: "%s" cannot hold this %s`, place(data, mismatch.Offset), name(mismatch.Field), name(mismatch.Value))
+	}
+}
+
+// place locates the last of the first offset bytes of data.
+func place(data []byte, offset int64) string {
+	before := data[:max(0, min(int(offset), len(data))-1)]
+	return fmt.Sprintf("line %d, column %d", bytes.Count(before, []byte("\n"))+1, len(before)-bytes.LastIndexByte(before, '\n'))
+}
+
+func notAResult(format string, args ...any) error {
+	return fmt.Errorf("not a limitrig result: %s; give a file that sim, attack or check wrote with --json",
+		fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,103 @@
+package report
+
+import (
+	"strings"
+
+	"github.com/limitrig/limitrig/reference/evidence"
+)
+
+// maxRows is the most items that the terminal or a page shows of any list.
+const maxRows = 256
+
+// A view is what the terminal and the page both say. All its text is Plain.
+type view struct {
+	Title    string
+	Question string
+	// Verdict is empty for a simulation that expects nothing.
+	Verdict string
+	Summary string
+
+	Totals, Rules, Groups, Replicas, Checks table
+	// Idle names the rules that saw no traffic.
+	Idle string
+
+	Findings     []finding
+	MoreFindings string
+	Notes        []string
+}
+
+// newView shows up to limit items of each list. A verbose view adds what would
+// crowd a terminal: limits in words, bodies, and an attack's probes and replicas.
+func newView(r *evidence.Result, limit int, verbose bool) view {
+	exercised, idle := splitRules(r.Rules)
+	v := view{
+		Title:    title(r),
+		Question: prose(r.Question),
+		Verdict:  name(string(r.Verdict)),
+		Summary:  summary(r),
+		Totals:   totalsTable(r.Totals),
+		Rules:    ruleTable(exercised, limit, verbose),
+		Checks:   checkTable(r.Checks, limit),
+		Notes:    notes(r.Notes, limit),
+	}
+	if len(idle) > 0 {
+		v.Idle = prose("Never exercised: " + strings.Join(idle, ", "))
+	}
+	if verbose || r.Mode == evidence.Simulation {
+		v.Groups = shareTable(several(r.Groups), limit, groupTitle(r.Mode))
+		v.Replicas = shareTable(several(r.Replicas), limit, "Replica")
+	}
+	findings, moreFindings := first(r.Findings, limit, "finding")
+	for _, f := range findings {
+		v.Findings = append(v.Findings, describeFinding(f, verbose))
+	}
+	v.MoreFindings = moreFindings
+	return v
+}
+
+func notes(all []string, limit int) []string {
+	all, rest := first(all, limit, "note")
+	var texts []string
+	for _, note := range all {
+		texts = append(texts, prose(note))
+	}
+	if rest != "" {
+		texts = append(texts, rest)
+	}
+	return texts
+}
+
+func groupTitle(mode evidence.Mode) string {
+	if mode == evidence.Simulation {
+		return "Group"
+	}
+	return "Probe"
+}
+
+// title says what was run, and under which policy.
+func title(r *evidence.Result) string {
+	run := join(" of ", "Simulation", name(r.Scenario))
+	if r.Mode != evidence.Simulation {
+		run = join(" on ", "Attack", targets(r.Targets))
+	}
+	return join(", policy ", run, name(r.PolicyName))
+}
+
+func targets(all []string) string {
+	if len(all) == 0 {
+		return ""
+	}
+	text := clip(all[0], 2*nameLength)
+	if len(all) > 1 {
+		text += " and " + counted(len(all)-1, "other target")
+	}
+	return text
+}
+
+// summary is the result's own, with a warning if it covers only part of the run.
+func summary(r *evidence.Result) string {
+	if r.Partial {
+		return join(" ", prose(r.Summary), "(Partial: the run was stopped before its end.)")
+	}
+	return prose(r.Summary)
+}
