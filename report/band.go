@@ -104,15 +104,20 @@ func thin(points []point, limit int) []point {
 	return kept
 }
 
-// valueRange covers zero, every value and the allowed ranges, with room to spare.
+// valueRange covers every value and the allowed ranges, with room to spare.
 func valueRange(points []point) (low, high float64) {
-	var ceiling float64
+	low, high = maxValue, -maxValue
+	ceiling := high
 	for _, p := range points {
-		low, high = min(low, p.Value), max(high, p.Value, p.Low)
+		low, high = min(low, p.Value, max(p.Low, 0)), max(high, p.Value, p.Low)
 		ceiling = max(ceiling, p.High)
 	}
+	// Zero is the natural floor, unless the values are far from it, as Unix times are.
+	if low < 1000*(high-low+1) {
+		low = min(low, 0)
+	}
 	// A range that is open above would flatten everything else.
-	high = max(high, min(ceiling, 3*max(high, 1)))
+	high = max(high, min(ceiling, high+2*(high-low+1)))
 	room := max(high-low, 1) / 20
 	return low - room, high + room
 }

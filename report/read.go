@@ -11,7 +11,8 @@ import (
 )
 
 // maxResultMB is far above any real result, whose size does not grow with the
-// run, and low enough that a file of empty objects cannot exhaust memory.
+// run. It is no higher because a list of empty objects takes some seventy times
+// its size in memory.
 const maxResultMB = 16
 
 // Read reads a result that JSON wrote, with or without a UTF-8 byte order mark.

@@ -22,7 +22,7 @@ const (
 	// headroom leaves window edges in sight above the tallest bar.
 	headroom = 1.12
 	// countTicks is the most ticks on an upright axis.
-	countTicks = 6
+	countTicks = 7
 )
 
 // trafficCharts returns the chart of all responses over time, if there were any.

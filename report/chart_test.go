@@ -1,0 +1,128 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/plot"
+
+	"github.com/limitrig/limitrig/reference/evidence"
+)
+
+func TestBoundaryBurstBarsAreVisible(t *testing.T) {
+	f, err := charts(boundaryBurst())[0].draw()
+	if err != nil {
+		t.Fatal(err)
+	}
+	rectangle := regexp.MustCompile(`M([\d.]+),[\d.]+L([\d.]+),`)
+	for _, svg := range []string{string(f.Wide), string(f.Narrow)} {
+		before, _, _ := strings.Cut(svg, "fill:#0072B2")
+		if !strings.Contains(before, "stroke-dasharray") {
+			t.Error("the window edge is not drawn beneath the bars")
+		}
+		bars := rectangle.FindAllStringSubmatch(before[strings.LastIndex(before, "<path"):], -1)
+		if len(bars) != 2 {
+			t.Fatalf("got %d bars, want one on either side of the edge", len(bars))
+		}
+		for _, bar := range bars {
+			left, _ := strconv.ParseFloat(bar[1], 64)
+			right, _ := strconv.ParseFloat(bar[2], 64)
+			if right-left < 3 {
+				t.Errorf("a bar spans only %g to %g", left, right)
+			}
+		}
+	}
+}
+
+func tickLabels(axis plot.Axis) string {
+	var labels []string
+	for _, tick := range axis.Tick.Marker.Ticks(axis.Min, axis.Max) {
+		labels = append(labels, tick.Label)
+	}
+	return strings.Join(labels, " ")
+}
+
+func TestTimeAxis(t *testing.T) {
+	for end, want := range map[evidence.Micros]string{
+		3 * millisecond: "(milliseconds) 0 1 2 3",
+		2 * minute:      "(seconds) 0 30 60 90 120",
+		hour:            "(minutes) 0 15 30 45 60",
+		day:             "(hours) 0 6 12 18 24",
+		92 * day:        "(days) 0 20 40 60 80",
+	} {
+		var axis plot.Axis
+		setTimeAxis(&axis, 0, float64(end), 5)
+		wantAll(t, axis.Label.Text+" "+tickLabels(axis), want)
+	}
+}
+
+func TestCountAxis(t *testing.T) {
+	for top, want := range map[float64]string{0: "0 1", 2.5: "0 1 2", 4200: "0 1,000 2,000 3,000 4,000", 2e6: "0 500,000 1M 1.5M 2M"} {
+		var axis plot.Axis
+		setCountAxis(&axis, "requests", 0, top, 5)
+		if got := tickLabels(axis); got != want {
+			t.Errorf("up to %g: got %q, want %q", top, got, want)
+		}
+	}
+}
+
+func TestBinsLoseNoRequest(t *testing.T) {
+	b := newBins(500*millisecond, 241, 75)
+	got := b.fold(slices.Repeat([]int64{1}, 241), func(a, b float64) float64 { return a + b })
+	if want := append(slices.Repeat([]float64{4}, 60), 1); !slices.Equal(got, want) || b.widthText() != "2s" {
+		t.Errorf("got %v per %s, want %v per 2s", got, b.widthText(), want)
+	}
+}
+
+func TestThinKeepsALoneViolation(t *testing.T) {
+	points := make([]point, 1000)
+	points[777].Violation = true
+	if kept := thin(points, 75); len(kept) > 75 || !slices.Contains(kept, points[777]) {
+		t.Errorf("kept %d points: %v", len(kept), kept)
+	}
+}
+
+func TestValueRangeIsNotFlattened(t *testing.T) {
+	for _, sample := range []evidence.Sample{
+		{Value: 1.8e9, Low: 1.8e9 - 1, High: 1.8e9 + 1},
+		{Value: 5, Low: -maxValue, High: maxValue},
+	} {
+		if low, high := valueRange([]point{{Sample: sample}}); low >= sample.Value || high <= sample.Value || high-low > 30 {
+			t.Errorf("%+v is drawn from %g to %g", sample, low, high)
+		}
+	}
+}
+
+func TestUsageChartsPickTheFullestRules(t *testing.T) {
+	r := &evidence.Result{Timeline: evidence.NewTimeline(second)}
+	for _, used := range []int64{10, 200, 50, 100} {
+		r.Rules = append(r.Rules, evidence.Rule{Name: fmt.Sprint(used), Peak: &evidence.Peak{Admitted: used, Limit: 100, Usage: []int64{used}}})
+	}
+	var got []string
+	for _, c := range usageCharts(r) {
+		got = append(got, strings.Fields(c.title)[2])
+	}
+	if want := []string{"200", "100", "50"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestSamplesThatAreNotNumbers(t *testing.T) {
+	samples := []evidence.Sample{{Value: math.NaN(), Low: math.Inf(-1), High: math.Inf(1)}}
+	wantSoundPlots(t, render(t, HTML, &evidence.Result{Bands: []evidence.Band{{Samples: samples}}}))
+}
+
+func wantSoundPlots(t *testing.T, source string) {
+	t.Helper()
+	for _, svg := range svgPattern.FindAllString(source, -1) {
+		xmlElements(t, svg)
+		if strings.Contains(svg, "NaN") || strings.Contains(svg, "Inf") {
+			t.Fatalf("a plot holds a coordinate that is not a number:\n%.2000s", svg)
+		}
+	}
+}
