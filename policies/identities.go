@@ -1,0 +1,155 @@
+package policies
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"os"
+	"regexp"
+	"slices"
+
+	"github.com/limitrig/limitrig/policies/yamlfile"
+)
+
+// A Caller is what is known of whoever sends a request.
+type Caller struct {
+	Key          string            `yaml:"key" doc:"The API key."`
+	IP           string            `yaml:"ip" doc:"The address."`
+	Organisation string            `yaml:"organisation" doc:"Whom the key belongs to; each key is its own if left out."`
+	Plan         string            `yaml:"plan" doc:"One of the policy's plans; its default if left out."`
+	Environment  string            `yaml:"environment" doc:"The environment of the key."`
+	SubAccount   string            `yaml:"sub-account" doc:"The sub-account of the key."`
+	Attributes   map[string]string `yaml:"attributes" doc:"Values of the attributes that the policy lists."`
+}
+
+// All returns every attribute that is set, by name.
+func (c Caller) All() map[string]string {
+	all := map[string]string{
+		AttrKey: c.Key, AttrIP: c.IP, AttrOrganisation: c.Organisation,
+		AttrPlan: c.Plan, AttrEnvironment: c.Environment, AttrSubAccount: c.SubAccount,
+	}
+	maps.Copy(all, c.Attributes)
+	maps.DeleteFunc(all, func(_, value string) bool { return value == "" })
+	return all
+}
+
+// CheckCaller returns an error if c, written at n, names a plan that p lacks or
+// a cost that is no number. Strict also refuses attributes that p does not list.
+func (p *Policy) CheckCaller(n *yamlfile.Node, c Caller, strict bool) error {
+	if _, known := p.Plans[c.Plan]; c.Plan != "" && !known && (strict || len(p.Plans) > 0) {
+		return n.At("plan").Invalid("is not a plan of %s; %s", p.Name, yamlfile.Suggest(c.Plan, slices.Sorted(maps.Keys(p.Plans))))
+	}
+	for _, a := range n.Get("attributes").Members() {
+		if _, listed := p.Attributes[a.Key]; !listed && strict {
+			return a.KeyPlace.Errorf("%s is not an attribute of %s; %s", yamlfile.Quote(a.Key), p.Name, yamlfile.Suggest(a.Key, slices.Sorted(maps.Keys(p.Attributes))))
+		}
+		if slices.ContainsFunc(p.Rules, func(r *Rule) bool { return r.Cost.Attribute == a.Key }) {
+			if _, err := parseCount(a.Text); err != nil {
+				return a.Invalid("%w", err)
+			}
+		}
+	}
+	return nil
+}
+
+// An Identity is a named caller with real credentials.
+type Identity struct {
+	Name string `yaml:"name" doc:"The label that output shows in place of the key."`
+	Caller
+	Headers map[string]string `yaml:"headers" doc:"Further headers that attack sends as this identity."`
+}
+
+// Identities is the identities file.
+type Identities struct {
+	Version    int64      `yaml:"version" doc:"The format version; 1 if left out."`
+	Identities []Identity `yaml:"identities" need:"[{name: first, key: '${API_KEY}'}]" doc:"The callers. ${NAME} in a key or a header is read from the environment."`
+}
+
+// LoadIdentities reads an identities file for use with p. No error quotes a key
+// or a header's value.
+func LoadIdentities(path string, p *Policy) (*Identities, error) {
+	data, err := yamlfile.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := yamlfile.Source{File: path, Data: data}.Parse(Version)
+	if err != nil {
+		return nil, err
+	}
+	if err := refuseBareSecrets(tree.At("identities")); err != nil {
+		return nil, err
+	}
+	var file Identities
+	if err := tree.Decode(&file); err != nil {
+		return nil, err
+	}
+	if len(file.Identities) == 0 {
+		return nil, tree.At("identities").Errorf("the list is empty; add an item such as {name: first, key: '${API_KEY}'}")
+	}
+	names, keys := map[string]bool{}, map[string]bool{}
+	for i := range file.Identities {
+		id, n := &file.Identities[i], tree.At("identities").Item(i)
+		fill(&id.Name, fmt.Sprint("identity-", i+1))
+		if err := p.completeIdentity(n, id); err != nil {
+			return nil, err
+		}
+		if names[id.Name] {
+			return nil, n.At("name").Errorf("%s names two identities; rename one", yamlfile.Quote(id.Name))
+		}
+		if keys[id.Key] && id.Key != "" {
+			return nil, n.At("key").Errorf("an earlier identity has the same key; list each key once")
+		}
+		names[id.Name], keys[id.Key] = true, true
+	}
+	return &file, nil
+}
+
+// refuseBareSecrets catches the mistakes whose usual error would quote a secret.
+func refuseBareSecrets(list *yamlfile.Node) error {
+	for i := range max(len(list.Children), 1) {
+		item := list.Item(i)
+		if item.Kind == yamlfile.Scalar {
+			return item.Place.Errorf("an identity is a map; write {name: first, key: THE-KEY}")
+		}
+		if headers := item.Get("headers"); headers != nil && headers.Kind == yamlfile.Scalar {
+			return headers.Errorf("this is not a map; write {Name: value}")
+		}
+	}
+	return nil
+}
+
+func (p *Policy) completeIdentity(n *yamlfile.Node, id *Identity) (err error) {
+	if id.Key, err = ExpandEnv(id.Key); err != nil {
+		return n.At("key").Errorf("%w", err)
+	}
+	if id.Key != "" && p.Identify.Key == nil {
+		return n.At("key").Errorf("%s does not say where a key is sent; add identify.key to it, or give the key here under headers", p.Name)
+	}
+	if _, err := netip.ParseAddr(id.IP); id.IP != "" && err != nil {
+		return n.At("ip").Invalid("is not an address; write one such as 198.51.100.7")
+	}
+	for _, h := range n.Get("headers").Members() {
+		if err := checkHeaderName(&yamlfile.Node{Kind: yamlfile.Scalar, Place: h.KeyPlace, Text: h.Key}, h.Key); err != nil {
+			return err
+		}
+		if id.Headers[h.Key], err = ExpandEnv(h.Text); err != nil {
+			return h.Errorf("%w", err)
+		}
+	}
+	return p.CheckCaller(n, id.Caller, true)
+}
+
+var variable = regexp.MustCompile(`\$\{\w+\}`)
+
+// ExpandEnv replaces each ${NAME} with that environment variable, which must not
+// be empty. A $ without braces stays, as keys may hold one.
+func ExpandEnv(text string) (expanded string, err error) {
+	expanded = variable.ReplaceAllStringFunc(text, func(ref string) string {
+		value := os.Getenv(ref[2 : len(ref)-1])
+		if value == "" {
+			err = fmt.Errorf("%s is not set in the environment; export it first", ref)
+		}
+		return value
+	})
+	return expanded, err
+}

@@ -1,0 +1,297 @@
+package policies
+
+import (
+	"cmp"
+	"maps"
+	"mime"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/limitrig/limitrig/policies/yamlfile"
+)
+
+// Limits on one policy, far above real use.
+const (
+	maxRules   = 1000
+	maxHeaders = 100
+	maxPlans   = 100
+)
+
+// validate checks what the types alone cannot, and returns the first fault.
+func (p *Policy) validate() error {
+	for _, check := range []func() error{p.checkIdentify, p.checkRules, p.checkPlans, p.checkHeaders, p.checkResponses} {
+		if err := check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Policy) checkIdentify() error {
+	n := p.tree.At("identify")
+	if key := p.Identify.Key; key != nil {
+		if key.places() != 1 {
+			return n.At("key").Errorf("the key needs exactly one place; give one of header, query and cookie")
+		}
+		if err := checkHeaderName(n.At("key", "header"), key.Header); err != nil {
+			return err
+		}
+	} else if p.Identify.MissingKey == MissingUnauthorized {
+		return n.At("missing-key").Invalid("needs a key to look for; add key: {header: X-API-Key} beside it")
+	}
+	if p.Identify.IP != nil {
+		if err := checkHeaderName(n.At("ip", "header"), p.Identify.IP.Header); err != nil {
+			return err
+		}
+	}
+	for _, a := range p.tree.Get("attributes").Members() {
+		switch source := p.Attributes[a.Key]; {
+		case slices.Contains([]string{AttrKey, AttrIP, AttrMethod, AttrPath, AttrIdempotencyKey}, a.Key):
+			return a.KeyPlace.Errorf("%s is built in; choose another name, or set it under identify", yamlfile.Quote(a.Key))
+		case source.places()+min(len(source.Body), 1)+min(len(source.Count), 1) > 1:
+			return a.Errorf("an attribute has one place; keep one of header, query, cookie, body and count")
+		default:
+			if err := checkHeaderName(a.At("header"), source.Header); err != nil {
+				return err
+			}
+		}
+	}
+	if p.Store.Fallback != "" && p.Store.OnFailure != FailLocal {
+		return p.tree.At("store", "fallback-algorithm").Invalid("is never used; add on-failure: local, or remove it")
+	}
+	return p.checkMatches(p.tree.At("exempt"), p.Exempt)
+}
+
+func (c Carrier) places() int {
+	return min(len(c.Header), 1) + min(len(c.Query), 1) + min(len(c.Cookie), 1)
+}
+
+func checkHeaderName(n *yamlfile.Node, name string) error {
+	if name != "" && !httpguts.ValidHeaderFieldName(name) {
+		return n.Invalid("is not a header name; write the name alone, such as Authorization")
+	}
+	return nil
+}
+
+func (p *Policy) checkMatches(n *yamlfile.Node, matches []Match) error {
+	for i, m := range matches {
+		for _, where := range n.Item(i).Get("where").Members() {
+			if err := p.checkAttribute(where.KeyPlace, where.Key); err != nil {
+				return err
+			}
+		}
+		if m.Key != "" && m.Key != KeyAny && p.Identify.Key == nil {
+			return n.Item(i).At("key").Invalid("needs a key to look for; add identify: {key: {header: X-API-Key}}")
+		}
+	}
+	return nil
+}
+
+func (p *Policy) checkAttribute(at yamlfile.Place, name string) error {
+	if !slices.Contains(p.AttributeNames(), name) {
+		return at.Errorf("%s is not built in or listed under attributes; %s", yamlfile.Quote(name), yamlfile.Suggest(name, p.AttributeNames()))
+	}
+	_, declared := p.Attributes[name]
+	if !declared && p.Identify.Key == nil && !slices.Contains([]string{AttrIP, AttrMethod, AttrPath}, name) {
+		return at.Errorf("%s comes from the API key, and the policy does not say where that is sent; add identify: {key: {header: X-API-Key}}", yamlfile.Quote(name))
+	}
+	return nil
+}
+
+var ruleName = regexp.MustCompile(`^[\pL\pN][\pL\pN._:/-]{0,99}$`)
+
+func (p *Policy) checkRules() error {
+	list := p.tree.At("rules")
+	if len(p.Rules) == 0 || len(p.Rules) > maxRules {
+		return list.Errorf("there are %d; write from 1 to %d rules", len(p.Rules), maxRules)
+	}
+	for i, r := range p.Rules {
+		n, earlier := list.Item(i), p.Rules[:i]
+		sameGroup := func(other *Rule) bool { return other.Together == r.Together }
+		switch {
+		case !ruleName.MatchString(r.Name):
+			return n.At("name").Invalid("cannot name a rule; use up to 100 letters, digits and . _ : / -")
+		case p.Rule(r.Name) != r:
+			return n.At("name").Invalid("names two rules; rename one")
+		case r.Before != "":
+			return n.At("before").Invalid("places a rule among inherited ones, and this file extends nothing; move the rule instead")
+		case r.Together == "" || !slices.ContainsFunc(earlier, sameGroup):
+		case !sameGroup(earlier[i-1]):
+			return n.At("together").Invalid("labels rules that are not adjacent; move this one up to the others")
+		case earlier[i-1].Refund != r.Refund:
+			return n.At("together").Invalid("labels rules that differ in refund; give them all the same")
+		}
+		if err := cmp.Or(p.checkSelection(n, r), checkAlgorithm(n, r), checkAmount(n, r, r.Amount())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *Policy) checkSelection(n *yamlfile.Node, r *Rule) error {
+	for i, name := range r.By {
+		if err := p.checkAttribute(n.At("by").Item(i).Place, name); err != nil {
+			return err
+		}
+	}
+	if name := r.Cost.Attribute; name != "" {
+		source, declared := p.Attributes[name]
+		if !declared {
+			return n.At("cost").Invalid("is not a number or listed under attributes; add it there, with the place that a request gives it")
+		}
+		if _, err := parseCount(cmp.Or(source.Default, "1")); err != nil {
+			return p.tree.At("attributes", name, "default").Invalid("%w", err)
+		}
+	}
+	return cmp.Or(p.checkMatches(n.At("match"), r.Match), p.checkMatches(n.At("except"), r.Except), p.checkMatches(n.At("charged-by"), r.ChargedBy))
+}
+
+func checkAlgorithm(n *yamlfile.Node, r *Rule) error {
+	for _, field := range algorithmFields {
+		if given := n.Get(field.key); given != nil && !slices.Contains(field.takes, r.Algorithm) {
+			return given.Invalid("means nothing to a %s; remove it, or use algorithm: %s", r.Algorithm.Words(), field.takes[0])
+		}
+	}
+	for _, hint := range n.Get("hints").Members() {
+		if known := r.Algorithm.Choices(); !slices.Contains(known, hint.Key) {
+			return hint.KeyPlace.Errorf("%s is not an algorithm; %s", yamlfile.Quote(hint.Key), yamlfile.Suggest(hint.Key, known))
+		}
+	}
+	if r.Refund && r.CountRejections {
+		return n.At("count-rejections").Invalid("contradicts refund, which gives back what a refused request was charged; keep one")
+	}
+	return nil
+}
+
+// checkAmount checks a rule's own amount, or one changed by the node n.
+func checkAmount(n *yamlfile.Node, r *Rule, a Amount) error {
+	burst := n.Get("burst")
+	switch {
+	case burst != nil && r.Algorithm != TokenBucket:
+		return burst.Invalid("means nothing to a %s; remove it", r.Algorithm.Words())
+	case burst != nil && (a.Burst < 1 || a.Burst > MaxCount):
+		return burst.Invalid("is out of range; burst is the whole capacity, so write from 1 to %d", int64(MaxCount))
+	case a.Per.Month && (r.Algorithm != FixedWindow || r.Align == FirstRequest):
+		return n.At("per").Invalid("needs a fixed window on the calendar; use that, or write 30d")
+	case a.Limit > 0 && float64(a.Burst)/float64(a.Limit)*float64(a.Per.Length) > float64(MaxDuration):
+		return n.At("burst").Invalid("gives a bucket that takes over ten years to fill; lower the burst or raise the limit")
+	}
+	return nil
+}
+
+func (p *Policy) checkPlans() error {
+	plans := slices.Sorted(maps.Keys(p.Plans))
+	switch {
+	case len(plans) > maxPlans:
+		return p.tree.At("plans").Errorf("there are %d; write at most %d", len(plans), maxPlans)
+	case p.DefaultPlan != "" && !slices.Contains(plans, p.DefaultPlan):
+		return p.tree.At("default-plan").Invalid("is not listed under plans; %s", yamlfile.Suggest(p.DefaultPlan, plans))
+	}
+	for _, plan := range p.tree.Get("plans").Members() {
+		if err := p.checkChanges(plan, p.Plans[plan.Key], []string{""}); err != nil {
+			return err
+		}
+	}
+	for i, o := range p.Overrides {
+		n := p.tree.At("overrides").Item(i)
+		for _, who := range n.Get("for").Members() {
+			if err := p.checkAttribute(who.KeyPlace, who.Key); err != nil {
+				return err
+			}
+		}
+		if err := p.checkChanges(n.At("rules"), o.Rules, append(plans, "")); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkChanges checks changes as they come out on top of each of the plans.
+func (p *Policy) checkChanges(n *yamlfile.Node, changes map[string]Change, plans []string) error {
+	for _, change := range n.Children {
+		r := p.Rule(change.Key)
+		if r == nil {
+			return change.KeyPlace.Errorf("there is no rule %s; %s", yamlfile.Quote(change.Key), yamlfile.Suggest(change.Key, p.RuleNames()))
+		}
+		if r.Locked {
+			return change.KeyPlace.Errorf("the rule %s is locked, so it cannot be raised or lowered for some callers; remove this entry", yamlfile.Quote(r.Name))
+		}
+		for _, plan := range plans {
+			if err := checkAmount(change, r, r.Amount().With(p.Plans[plan][r.Name]).With(changes[r.Name])); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Policy) checkHeaders() error {
+	if len(p.Headers) > maxHeaders {
+		return p.tree.At("headers").Errorf("there are %d; write at most %d", len(p.Headers), maxHeaders)
+	}
+	seen := map[string]bool{"Date": true, "Content-Type": true, "Content-Length": true, "Transfer-Encoding": true, "Connection": true}
+	for _, n := range p.tree.Get("headers").Members() {
+		h, name := p.Headers[n.Key], http.CanonicalHeaderKey(n.Key)
+		switch text := h.Value.Source + h.Each.Source; {
+		case !httpguts.ValidHeaderFieldName(n.Key):
+			return n.KeyPlace.Errorf("%s is not a header name; use letters, digits and -", yamlfile.Quote(n.Key))
+		case seen[name]:
+			return n.KeyPlace.Errorf("%s is already sent (letter case does not count); remove this entry", yamlfile.Quote(n.Key))
+		case text == "":
+			return n.Errorf(`"value" is missing; add one such as value: remaining`)
+		case !httpguts.ValidHeaderFieldValue(text) || strings.Contains(text, "{path}"):
+			return n.At("value").Invalid("cannot be sent in a header; remove any line break, control character or {path}")
+		case h.Decimals > 6 || h.Decimals > 0 && h.As != AsSeconds && h.As != AsEpoch && h.As != AsRFC3339:
+			return n.At("decimals").Invalid("is out of range; write up to 6, with as: seconds, epoch or rfc3339")
+		case h.Rule != "" && p.Rule(h.Rule) == nil:
+			return n.At("rule").Invalid("is not a rule; %s", yamlfile.Suggest(h.Rule, p.RuleNames()))
+		}
+		seen[name] = true
+	}
+	return nil
+}
+
+func (p *Policy) checkResponses() error {
+	if name := p.Unauthorized.Report; name != "" && p.Rule(name) == nil {
+		return p.tree.At("unauthorized", "report").Invalid("is not a rule; %s", yamlfile.Suggest(name, p.RuleNames()))
+	}
+	err := cmp.Or(checkResponse(p.tree.Get("rejection"), p.Rejection), checkResponse(p.tree.Get("unauthorized"), p.Unauthorized.Response))
+	for i, r := range p.Rules {
+		err = cmp.Or(err, checkResponse(p.tree.At("rules").Item(i).Get("rejection"), r.Rejection))
+	}
+	return err
+}
+
+func checkResponse(n *yamlfile.Node, r Response) error {
+	if status := n.Get("status"); status != nil {
+		var written int64
+		if status.Decode(&written) != nil || written < 400 || written > 599 {
+			return status.Invalid("is not an error status; write one from 400 to 599")
+		}
+	}
+	if media, _, err := mime.ParseMediaType(r.ContentType); r.ContentType != "" && (err != nil || !strings.Contains(media, "/")) {
+		return n.At("content-type").Invalid("is not a media type; write one such as application/json")
+	}
+	return checkBody(r.Body)
+}
+
+func checkBody(n *yamlfile.Node) error {
+	if n != nil && n.Kind == yamlfile.Scalar {
+		if _, err := ParseTemplate(n.Text); err != nil {
+			return n.Invalid("%w", err)
+		}
+	}
+	for _, child := range n.Members() {
+		if len(n.Children) == 1 && child.Kind == yamlfile.Null && slices.Contains(quantities, child.Key) {
+			return n.Errorf(`YAML reads {%s} as a map; put it in quotes: "{%[1]s}"`, child.Key)
+		}
+		if err := checkBody(child); err != nil {
+			return err
+		}
+	}
+	return nil
+}

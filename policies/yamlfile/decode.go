@@ -1,0 +1,209 @@
+package yamlfile
+
+import (
+	"encoding"
+	"errors"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// An Enum is a string type with a closed set of values. Letter case is free.
+type Enum interface{ Choices() []string }
+
+// A Shorthand is a struct that may be written as the value of one field alone.
+type Shorthand interface{ ShortField() string }
+
+var nodeType = reflect.TypeFor[*Node]()
+
+// Decode fills the struct that out points to, and returns the first fault.
+//
+// A field is read if it has a `yaml` tag. Its `need` tag makes it required and
+// gives an example. Unknown keys are errors. One value stands for a list of
+// one. A *Node field takes any value. A scalar type may implement
+// encoding.TextUnmarshaler; its error completes a sentence that begins with the
+// quoted value, and ends with a remedy.
+func (n *Node) Decode(out any) error { return n.decode(reflect.ValueOf(out).Elem()) }
+
+func (n *Node) decode(v reflect.Value) error {
+	if v.Type() == nodeType {
+		v.Set(reflect.ValueOf(n))
+		return nil
+	}
+	if _, ok := v.Addr().Interface().(encoding.TextUnmarshaler); ok {
+		return n.decodeScalar(v)
+	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		return n.decode(v.Elem())
+	case reflect.Struct:
+		return n.decodeStruct(v)
+	case reflect.Slice:
+		return n.decodeList(v)
+	case reflect.Map:
+		return n.decodeMap(v)
+	default:
+		return n.decodeScalar(v)
+	}
+}
+
+func (n *Node) decodeStruct(v reflect.Value) error {
+	fields := fieldsOf(v.Type())
+	members := n.Children
+	if short, ok := v.Interface().(Shorthand); ok && n.Kind == Scalar {
+		return n.decode(v.FieldByIndex(fields.find(short.ShortField()).Index))
+	} else if n.Kind != Map {
+		return n.Invalid("is not a map; write key: value pairs from: %s", strings.Join(fields.keys(), ", "))
+	}
+	for _, member := range members {
+		f := fields.find(member.Key)
+		if f == nil {
+			return member.KeyPlace.Errorf("unknown key %s; %s", Quote(member.Key), Suggest(member.Key, fields.keys()))
+		}
+		if err := member.decode(v.FieldByIndex(f.Index)); err != nil {
+			return err
+		}
+	}
+	for _, f := range fields {
+		if example, needed := f.Tag.Lookup("need"); needed && n.Get(f.key) == nil {
+			return n.Errorf("%q is missing; add a line such as %s: %s", f.key, f.key, example)
+		}
+	}
+	return nil
+}
+
+func (n *Node) decodeList(v reflect.Value) error {
+	items := n.Children
+	if n.Kind != List {
+		items = []*Node{n}
+	}
+	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
+	for i, item := range items {
+		if item.Kind != Map {
+			item.Key = n.Key // So that an error about an item names its list.
+		}
+		if err := item.decode(v.Index(i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *Node) decodeMap(v reflect.Value) error {
+	if n.Kind != Map {
+		return n.Invalid("is not a map; write name: value pairs")
+	}
+	v.Set(reflect.MakeMapWithSize(v.Type(), len(n.Children)))
+	for _, member := range n.Children {
+		value := reflect.New(v.Type().Elem()).Elem()
+		if err := member.decode(value); err != nil {
+			return err
+		}
+		v.SetMapIndex(reflect.ValueOf(member.Key).Convert(v.Type().Key()), value)
+	}
+	return nil
+}
+
+func (n *Node) decodeScalar(v reflect.Value) error {
+	switch n.Kind {
+	case Null:
+		return n.Errorf("the value is missing; write one, or remove the key")
+	case Map:
+		return n.Invalid("stands where one value belongs; write one value, in quotes if it begins with {")
+	case List:
+		return n.Invalid("stands where one value belongs; write one value")
+	default:
+		if err := setScalar(v, n.Text); err != nil {
+			return n.Invalid("%w", err)
+		}
+		return nil
+	}
+}
+
+func setScalar(v reflect.Value, text string) error {
+	if u, ok := v.Addr().Interface().(encoding.TextUnmarshaler); ok {
+		return u.UnmarshalText([]byte(strings.TrimSpace(text)))
+	}
+	if enum, ok := v.Interface().(Enum); ok {
+		word := strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(strings.TrimSpace(text)))
+		if !slices.Contains(enum.Choices(), word) {
+			return errors.New("is not known; " + Suggest(word, enum.Choices()))
+		}
+		text = word
+	}
+	switch v.Kind() {
+	case reflect.String:
+		v.SetString(text)
+	case reflect.Bool:
+		value, known := map[string]bool{"true": true, "yes": true, "false": false, "no": false}[strings.ToLower(text)]
+		if !known {
+			return errors.New("is not a truth value; write true or false")
+		}
+		v.SetBool(value)
+	default:
+		whole, err := ParseWhole(text)
+		if err != nil {
+			return err
+		}
+		v.SetInt(whole)
+	}
+	return nil
+}
+
+var grouped = regexp.MustCompile(`^[1-9]\d{0,2}((,\d{3})+|(_\d{3})+)$`)
+
+// ParseWhole reads a whole number that is not negative, with or without
+// thousands separators.
+func ParseWhole(text string) (int64, error) {
+	if text = strings.TrimSpace(text); grouped.MatchString(text) {
+		text = strings.NewReplacer(",", "", "_", "").Replace(text)
+	}
+	whole, err := strconv.ParseInt(text, 10, 64)
+	switch {
+	case errors.Is(err, strconv.ErrRange):
+		return 0, errors.New("is too large; write a smaller number")
+	case err != nil:
+		return 0, errors.New("is not a whole number; write digits only, such as 60")
+	case whole < 0:
+		return 0, errors.New("is negative; write 0 or more")
+	}
+	return whole, nil
+}
+
+type field struct {
+	reflect.StructField
+	key string
+}
+
+type fields []field
+
+func fieldsOf(t reflect.Type) fields {
+	var all fields
+	for _, f := range reflect.VisibleFields(t) {
+		if key, ok := f.Tag.Lookup("yaml"); ok {
+			all = append(all, field{f, key})
+		}
+	}
+	return all
+}
+
+func (fs fields) find(key string) *field {
+	if i := slices.IndexFunc(fs, func(f field) bool { return f.key == key }); i >= 0 {
+		return &fs[i]
+	}
+	return nil
+}
+
+func (fs fields) keys() []string {
+	keys := make([]string, len(fs))
+	for i, f := range fs {
+		keys[i] = f.key
+	}
+	return keys
+}
+
+// Keys lists the keys that a file may give for the struct type T.
+func Keys[T any]() []string { return fieldsOf(reflect.TypeFor[T]()).keys() }

@@ -1,0 +1,173 @@
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Limits on one file, far above real use.
+const (
+	MaxBytes  = 4 << 20
+	maxValues = 500_000 // after aliases are expanded
+	maxDepth  = 40
+)
+
+// ReadFile returns the bytes of a file of at most MaxBytes.
+func ReadFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, MaxBytes+1))
+	if err == nil && len(data) > MaxBytes {
+		err = fmt.Errorf("%s: the file is larger than %d MB; check that it is the one you meant", path, MaxBytes>>20)
+	}
+	return data, err
+}
+
+// Parse reads the one document in data. file names it in errors.
+func Parse(file string, data []byte) (*Node, error) {
+	loader, err := yaml.NewLoader(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	root := &Node{Place: Place{file, 1, 1}}
+	for {
+		var document yaml.Node
+		if err := loader.Load(&document); errors.Is(err, io.EOF) {
+			return root, nil
+		} else if err != nil {
+			return nil, syntaxError(file, data, err)
+		}
+		c := converter{file: file}
+		node, err := c.convert(document.Content[0], 0)
+		switch {
+		case err != nil:
+			return nil, err
+		case node.Kind == Null:
+		case root.Kind != Null:
+			return nil, node.Errorf("a second document begins here; keep one in each file, and remove the --- line")
+		default:
+			root = node
+		}
+	}
+}
+
+// ParseArgument reads a value given on the command line. Errors about it quote
+// the argument instead of a place in a file.
+func ParseArgument(argument, value string) (*Node, error) {
+	root, err := Parse(argument, []byte(value))
+	if err != nil {
+		return nil, err
+	}
+	var strip func(*Node)
+	strip = func(n *Node) {
+		n.Place, n.KeyPlace = Place{File: argument}, Place{File: argument}
+		for _, c := range n.Children {
+			strip(c)
+		}
+	}
+	strip(root)
+	return root, nil
+}
+
+func syntaxError(file string, data []byte, err error) error {
+	var load *yaml.LoadError
+	if !errors.As(err, &load) {
+		return fmt.Errorf("%s: %w; check the YAML syntax", file, err)
+	}
+	if load.Stage == yaml.ReaderStage {
+		before := data[:min(load.Mark.Index, len(data))]
+		place := Place{file, bytes.Count(before, []byte("\n")) + 1, len(before) - bytes.LastIndexByte(before, '\n')}
+		return place.Errorf("%s; save the file as UTF-8 text", load.Message)
+	}
+	place := Place{file, max(load.Mark.Line, 1), max(load.Mark.Column, 1)}
+	remedy := "check the indentation and brackets, and quote a value that holds : # { [ * or @"
+	if lines := strings.Split(string(data), "\n"); place.Line <= len(lines) {
+		if line := lines[place.Line-1]; strings.HasPrefix(strings.TrimLeft(line, " "), "\t") {
+			remedy = "indent with spaces, not tabs"
+		}
+	}
+	if load.ContextMsg != "" && load.ContextMark.Line > 0 && load.ContextMark.Line != place.Line {
+		return place.Errorf("not valid YAML: %s (%s from line %d); %s", load.Message, load.ContextMsg, load.ContextMark.Line, remedy)
+	}
+	return place.Errorf("not valid YAML: %s; %s", load.Message, remedy)
+}
+
+type converter struct {
+	file   string
+	values int
+}
+
+func (c *converter) convert(in *yaml.Node, depth int) (*Node, error) {
+	n := &Node{Place: Place{c.file, in.Line, in.Column}}
+	if c.values++; c.values > maxValues || depth > maxDepth {
+		return nil, n.Errorf("the file holds more than %d values or %d levels; use fewer aliases or less nesting", maxValues, maxDepth)
+	}
+	switch in.Kind {
+	case yaml.AliasNode:
+		return c.convert(in.Alias, depth+1)
+	case yaml.SequenceNode:
+		n.Kind = List
+		for _, item := range in.Content {
+			child, err := c.convert(item, depth+1)
+			if err != nil {
+				return nil, err
+			}
+			n.Children = append(n.Children, child)
+		}
+	case yaml.MappingNode:
+		n.Kind = Map
+		return n, c.convertMembers(n, in.Content, depth+1)
+	default:
+		if tag := in.ShortTag(); tag != "!!null" {
+			n.Kind, n.Text, n.Literal = Scalar, in.Value, tag == "!!int" || tag == "!!float" || tag == "!!bool"
+		}
+	}
+	return n, nil
+}
+
+func (c *converter) convertMembers(n *Node, pairs []*yaml.Node, depth int) error {
+	seen := map[string]*Node{}
+	var merged []*Node
+	for i := 0; i+1 < len(pairs); i += 2 {
+		key := pairs[i]
+		member, err := c.convert(pairs[i+1], depth)
+		if err != nil {
+			return err
+		}
+		member.Key, member.KeyPlace = key.Value, Place{c.file, key.Line, key.Column}
+		switch first := seen[key.Value]; {
+		case key.Kind != yaml.ScalarNode:
+			return member.KeyPlace.Errorf("a key must be a plain word; quote a value that begins with { or [")
+		case first != nil:
+			return member.KeyPlace.Errorf("%s is given twice, first on line %d; keep one", Quote(key.Value), first.KeyPlace.Line)
+		case key.ShortTag() == "!!merge":
+			for j := range max(len(member.Children), 1) {
+				if member.Item(j).Kind != Map {
+					return member.Invalid("cannot be merged; give an alias of a map")
+				}
+				if merged = append(merged, member.Item(j).Children...); member.Kind == Map {
+					break
+				}
+			}
+		default:
+			seen[key.Value] = member
+			n.Children = append(n.Children, member)
+		}
+	}
+	for _, member := range merged {
+		if seen[member.Key] == nil {
+			seen[member.Key] = member
+			n.Children = append(n.Children, member)
+		}
+	}
+	return nil
+}
