@@ -23,12 +23,16 @@ const (
 	QRetryAfter Quantity = "retry-after"
 	QRule       Quantity = "rule"
 	QPath       Quantity = "path"
+	QAny        Quantity = "any" // served as the rule's name; live, any text
 )
 
-var quantities = choices(QLimit, QRate, QWindow, QRemaining, QUsed, QReset, QNext, QRetryAfter, QRule, QPath)
+var quantities = choices(QLimit, QRate, QWindow, QRemaining, QUsed, QReset, QNext, QRetryAfter, QRule, QPath, QAny)
 
 // Timed reports whether q is an instant, which a Unit can express.
 func (q Quantity) Timed() bool { return q == QReset || q == QNext || q == QRetryAfter }
+
+// Numeric reports whether q is a number or an instant, and not text.
+func (q Quantity) Numeric() bool { return q != QRule && q != QPath && q != QAny && q != "" }
 
 // A Template is text with quantities in braces: "Retry after {retry-after}
 // {second|seconds}." A pair of words follows the number before it.

@@ -221,3 +221,13 @@ func (r Rounding) Bias(unit int64) int64 {
 		return unit - 1
 	}
 }
+
+// ParseCost reads a cost that a request gives, and reports whether it is a
+// positive number.
+func ParseCost(text string) (float64, bool) {
+	if whole, err := yamlfile.ParseWhole(text); err == nil {
+		return float64(whole), whole > 0
+	}
+	cost, _ := strconv.ParseFloat(text, 64) // 0 for what is no number, and infinite for one too large.
+	return cost, cost > 0
+}

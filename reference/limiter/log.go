@@ -2,8 +2,8 @@ package limiter
 
 import "slices"
 
-// A Log is an exact sliding window: at most Limit in any span of Per. It starts
-// empty. An entry leaves exactly Per after it was made.
+// A Log is an exact sliding window: at most Limit in any span of Per. Both are
+// positive. It starts empty. An entry leaves exactly Per after it was made.
 type Log struct {
 	Limit int64
 	Per   Time
@@ -39,10 +39,7 @@ func (l *Log) Fits(s Entries, now Time, cost int64) bool {
 
 // Charge implements Algorithm.
 func (l *Log) Charge(s Entries, now Time, cost int64) Entries {
-	if cost = min(cost, l.Limit); cost == 0 {
-		return s
-	}
-	now = max(now, s.newest())
+	cost, now = min(cost, l.Limit), max(now, s.newest())
 	s = l.trim(s, now)
 	s.used += cost
 	if len(s.list) > s.head && s.newest() == now {

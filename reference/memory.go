@@ -1,0 +1,176 @@
+package reference
+
+import (
+	"context"
+
+	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference/limiter"
+)
+
+// Memory is a Store that keeps counters in flat tables, indexed by Charge.Key.
+// It never fails. It is not safe for concurrent use.
+type Memory struct {
+	tables []table // by Limit.ID
+}
+
+// A table holds the counters of one Limit.
+type table interface {
+	fits(k Key, now limiter.Time, cost int64) bool
+	charge(k Key, now limiter.Time, cost int64)
+	refund(k Key, charged, now limiter.Time, cost int64)
+	status(k Key, now limiter.Time, cost int64) limiter.Status
+	// expire clears the counter and returns true, if it is as new by now.
+	expire(k Key, now limiter.Time) bool
+}
+
+// NewMemory returns an empty store, for clocks that differ by at most skew.
+func (e *Engine) NewMemory(skew limiter.Time) *Memory { return e.newMemory(skew, "") }
+
+// NewLocal returns the store that one replica falls back to.
+func (e *Engine) NewLocal() *Memory { return e.newMemory(0, e.Policy.Store.Fallback) }
+
+func (e *Engine) newMemory(skew limiter.Time, algorithm policies.Algorithm) *Memory {
+	m := &Memory{tables: make([]table, len(e.Limits))}
+	for i, l := range e.Limits {
+		if algorithm != "" && l.Role == Allowance {
+			l = l.as(algorithm)
+		}
+		switch {
+		case l.Bucket != nil:
+			m.tables[i] = &flat[limiter.Level]{algorithm: l.Bucket}
+		case l.Log != nil:
+			m.tables[i] = &flat[limiter.Entries]{algorithm: l.Log}
+		case l.Calendar():
+			m.tables[i] = &calendar{window: l.Window, depth: 2 + int64((skew+l.Period()-1)/l.Period())}
+		default:
+			m.tables[i] = &flat[limiter.Counts]{algorithm: l.Window}
+		}
+	}
+	return m
+}
+
+// Take implements Store.
+func (m *Memory) Take(_ context.Context, now limiter.Time, group []Charge) (bool, error) {
+	fits := true
+	for i := range group {
+		c := &group[i]
+		c.Fits = m.tables[c.Limit.ID].fits(c.Key, now, c.Cost)
+		fits = fits && c.Fits
+	}
+	for i := range group {
+		c := &group[i]
+		if c.Spends(fits) {
+			m.tables[c.Limit.ID].charge(c.Key, now, c.Cost)
+		}
+		if c.Describe {
+			c.Status = m.tables[c.Limit.ID].status(c.Key, now, c.Cost)
+		}
+	}
+	return fits, nil
+}
+
+// Refund implements Store.
+func (m *Memory) Refund(_ context.Context, charged, now limiter.Time, c *Charge) error {
+	m.tables[c.Limit.ID].refund(c.Key, charged, now, c.Cost)
+	return nil
+}
+
+// flat keeps one state for each key.
+type flat[S any] struct {
+	algorithm limiter.Algorithm[S]
+	states    []S
+}
+
+func (f *flat[S]) state(k Key) *S {
+	if int(k) >= len(f.states) {
+		f.states = append(f.states, make([]S, int(k)+1-len(f.states))...)
+	}
+	return &f.states[k]
+}
+
+func (f *flat[S]) fits(k Key, now limiter.Time, cost int64) bool {
+	return f.algorithm.Fits(*f.state(k), now, cost)
+}
+
+func (f *flat[S]) charge(k Key, now limiter.Time, cost int64) {
+	s := f.state(k)
+	*s = f.algorithm.Charge(*s, now, cost)
+}
+
+func (f *flat[S]) refund(k Key, charged, now limiter.Time, cost int64) {
+	s := f.state(k)
+	*s = f.algorithm.Refund(*s, charged, now, cost)
+}
+
+func (f *flat[S]) status(k Key, now limiter.Time, cost int64) limiter.Status {
+	return f.algorithm.Status(*f.state(k), now, cost)
+}
+
+func (f *flat[S]) expire(k Key, now limiter.Time) bool {
+	s := f.state(k)
+	if f.algorithm.Expiry(*s) > now {
+		return false
+	}
+	*s = *new(S)
+	return true
+}
+
+// calendar keeps a count for each key and window index, as Redis does, in a ring
+// deep enough for every window that some clock can still see.
+type calendar struct {
+	window *limiter.Window
+	depth  int64
+	slots  []slot
+}
+
+type slot struct{ index, count int64 }
+
+func (c *calendar) ring(k Key) []slot {
+	end := (int(k) + 1) * int(c.depth)
+	if end > len(c.slots) {
+		c.slots = append(c.slots, make([]slot, end-len(c.slots))...)
+	}
+	return c.slots[end-int(c.depth) : end]
+}
+
+// load returns the counts that a clock at now sees, and the index of its window.
+func (c *calendar) load(k Key, now limiter.Time) (counts limiter.Counts, index int64) {
+	index, counts.Start = c.window.Index(now)
+	for _, s := range c.ring(k) {
+		if s.index == index {
+			counts.Current += s.count
+		} else if s.index == index-1 && c.window.Sliding {
+			counts.Previous += s.count
+		}
+	}
+	return counts, index
+}
+
+func (c *calendar) fits(k Key, now limiter.Time, cost int64) bool {
+	counts, _ := c.load(k, now)
+	return c.window.Fits(counts, now, cost)
+}
+
+func (c *calendar) charge(k Key, now limiter.Time, cost int64) {
+	counts, index := c.load(k, now)
+	c.ring(k)[index%c.depth] = slot{index, c.window.Charge(counts, now, cost).Current}
+}
+
+func (c *calendar) refund(k Key, charged, now limiter.Time, cost int64) {
+	if counts, index := c.load(k, charged); counts.Current > 0 {
+		c.ring(k)[index%c.depth].count = c.window.Refund(counts, charged, now, cost).Current
+	}
+}
+
+func (c *calendar) status(k Key, now limiter.Time, cost int64) limiter.Status {
+	counts, _ := c.load(k, now)
+	return c.window.Status(counts, now, cost)
+}
+
+func (c *calendar) expire(k Key, now limiter.Time) bool {
+	if counts, _ := c.load(k, now); counts.Current > 0 || counts.Previous > 0 {
+		return false
+	}
+	clear(c.ring(k))
+	return true
+}

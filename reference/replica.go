@@ -1,0 +1,191 @@
+package reference
+
+import (
+	"context"
+
+	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference/limiter"
+)
+
+// A Store keeps counters.
+type Store interface {
+	// Take decides one group in one atomic step, and reports whether all of it
+	// fits. It sets Fits on each charge, spends those for which Spends holds, and
+	// then sets Status on those that ask for it.
+	Take(ctx context.Context, now limiter.Time, group []Charge) (bool, error)
+	// Refund gives back a cost that Take spent at the time charged.
+	Refund(ctx context.Context, charged, now limiter.Time, c *Charge) error
+}
+
+// An Outcome is the kind of a Decision.
+type Outcome int
+
+// The outcomes.
+const (
+	Admitted Outcome = iota
+	Rejected
+	Unauthorized
+	// Unavailable is the refusal of a policy that fails closed.
+	Unavailable
+)
+
+// A Decision is the answer to one request.
+type Decision struct {
+	Outcome Outcome
+	At      limiter.Time
+	// Refused is the charge that did not fit: of several, the one that waits
+	// longest. Its Status.Retry is the time to try again.
+	Refused *Charge
+	// Replayed says that the idempotency key was seen before, so that the rules
+	// that refund were not charged and the work must not be done again.
+	Replayed bool
+	// Err is the store's failure, if there was one. Unenforced says that rules
+	// were skipped for it.
+	Err        error
+	Unenforced bool
+}
+
+// A Replica is one process of a deployment. It is as safe for concurrent use as
+// its stores.
+type Replica struct {
+	Store     Store
+	OnFailure policies.OnFailure
+	// Local takes over from Store under policies.FailLocal. It must not fail.
+	Local Store
+}
+
+// Decide applies the ticket's charges in order, up to the first group that does
+// not fit. What was charged before that stays charged, unless its rule refunds.
+// It does not allocate.
+func (r *Replica) Decide(ctx context.Context, t *Ticket, now limiter.Time) Decision {
+	d := Decision{At: now}
+	for i := range t.Charges {
+		t.Charges[i].Reached, t.Charges[i].Charged = false, false
+	}
+	for start, end := 0, 0; start < len(t.Charges); start = end {
+		end = t.GroupEnd(start)
+		group := t.Charges[start:end]
+		if d.Replayed && group[0].Limit.Refund {
+			continue
+		}
+		switch fits := r.take(ctx, &d, group); {
+		case d.Outcome == Unavailable:
+			return d
+		case fits:
+		case group[0].Limit.Role == Claim && !group[0].Fits:
+			d.Replayed = true
+		default:
+			d.Outcome, d.Refused = Rejected, r.refuse(ctx, &d, group)
+			if err := r.Refund(ctx, t, d, now); err != nil {
+				d.Err = err
+			}
+			return d
+		}
+	}
+	if t.Unauthorized {
+		d.Outcome = Unauthorized
+	}
+	return d
+}
+
+// take puts one group to the store, or does what the policy says if it fails.
+// After one failure, the request does not wait for the store again.
+func (r *Replica) take(ctx context.Context, d *Decision, group []Charge) (fits bool) {
+	if d.Err == nil {
+		fits, d.Err = r.Store.Take(ctx, d.At, group)
+	}
+	switch {
+	case d.Err == nil:
+	case r.OnFailure == policies.FailLocal:
+		fits, _ = r.Local.Take(ctx, d.At, group)
+	case r.OnFailure == policies.FailClosed:
+		d.Outcome = Unavailable
+		return false
+	default:
+		d.Unenforced = true
+		for i := range group {
+			group[i].Reached, group[i].Fits, group[i].Status = true, true, group[i].Limit.Unused(d.At)
+		}
+		return true
+	}
+	for i := range group {
+		c := &group[i]
+		c.Reached, c.Charged, c.local = true, c.Spends(fits), d.Err != nil
+	}
+	return fits
+}
+
+// refuse starts any lock-out, and returns the charge to blame.
+func (r *Replica) refuse(ctx context.Context, d *Decision, group []Charge) (refused *Charge) {
+	for i := range group {
+		c := &group[i]
+		if c.Limit.lockout != nil {
+			r.lockOut(ctx, d, c, group[i+1:i+2])
+		}
+		if c.Limit.Role == Allowance && !c.Fits && (refused == nil || c.Status.Retry > refused.Status.Retry) {
+			refused = c
+		}
+	}
+	return refused
+}
+
+// lockOut starts the lock-out if c is a breach, and shows one in force as c's
+// own refusal.
+func (r *Replica) lockOut(ctx context.Context, d *Decision, c *Charge, gate []Charge) {
+	lock := &gate[0]
+	if lock.Fits && (c.Fits || c.Cost > c.Limit.Capacity()) {
+		return
+	}
+	if lock.Fits {
+		side := *d // A store that fails only now does not change the refusal.
+		lock.Gate = false
+		r.take(ctx, &side, gate)
+		lock.Gate, d.Err = true, side.Err
+	}
+	until := lock.Status.Retry
+	c.Fits, c.Status = false, limiter.Status{Reset: max(c.Status.Reset, until), Next: max(c.Status.Next, until), Retry: max(c.Status.Retry, until)}
+}
+
+// Refund gives back what a decision charged to the rules that refund, and frees
+// its idempotency key. A second call does nothing.
+func (r *Replica) Refund(ctx context.Context, t *Ticket, d Decision, now limiter.Time) error {
+	for i := range t.Charges {
+		c := &t.Charges[i]
+		if !c.Charged || !c.Limit.Refund {
+			continue
+		}
+		c.Charged = false
+		store := r.Store
+		if c.local {
+			store = r.Local
+		}
+		if err := store.Refund(ctx, d.At, now, c); err != nil {
+			return err
+		}
+		c.Reached = false // Its status is out of date.
+	}
+	return nil
+}
+
+// DescribeRest sets the status of the charges that a decision did not reach or
+// has refunded, without spending anything.
+func (r *Replica) DescribeRest(ctx context.Context, t *Ticket, d Decision) {
+	for i := range t.Charges {
+		if c := &t.Charges[i]; !c.Reached && c.Limit.Role == Allowance {
+			gate := c.Gate
+			c.Gate = true
+			r.take(ctx, &d, t.Charges[i:i+1])
+			c.Gate = gate
+		}
+	}
+}
+
+// Delay is how long an admitted request waits for its turn in rules that queue.
+func (t *Ticket) Delay(d Decision) (delay limiter.Time) {
+	for i := range t.Charges {
+		if c := &t.Charges[i]; c.Charged && c.Limit.Bucket != nil && c.Limit.Rule.Queue {
+			delay = max(delay, c.Status.Reset-c.Limit.Bucket.Price(c.Cost).Whole-d.At)
+		}
+	}
+	return delay
+}

@@ -1,0 +1,150 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference"
+	"github.com/limitrig/limitrig/reference/limiter"
+	"github.com/limitrig/limitrig/reference/wire"
+)
+
+// DownstreamHeader, set to "refuse", makes the stand-in backend answer 422, so
+// that refunds can be tried.
+const DownstreamHeader = "X-Limitrig-Downstream"
+
+// maxBody bounds a request body that the policy reads.
+const maxBody = 10 << 20
+
+// A Response is about to be sent.
+type Response struct {
+	Status int
+	Header http.Header
+	Body   []byte
+}
+
+var (
+	doneBody        = []byte(`{"ok":true}` + "\n")
+	replayedBody    = []byte(`{"ok":true,"replayed":true}` + "\n")
+	refusedBody     = []byte(`{"ok":false}` + "\n")
+	jsonContentType = []string{"application/json"}
+)
+
+// Handler returns one replica, counting from 0.
+func (d *Deployment) Handler(replica int) http.Handler {
+	return &handler{Deployment: d, replica: d.replicas[replica], needsBody: wire.NeedsBody(d.Policy)}
+}
+
+type handler struct {
+	*Deployment
+	replica   *reference.Replica
+	needsBody bool
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	ticket, err := h.match(w, r)
+	if tooLarge := new(http.MaxBytesError); errors.As(err, &tooLarge) {
+		http.Error(w, "the body is over 10 MB", http.StatusRequestEntityTooLarge)
+		return
+	} else if err != nil {
+		http.Error(w, "the body could not be read", http.StatusBadRequest)
+		return
+	}
+	refuse := strings.EqualFold(r.Header.Get(DownstreamHeader), "refuse")
+	decision, reply := h.decide(r, ticket, refuse)
+	if decision.Outcome == reference.Unavailable {
+		http.Error(w, "the rate-limit store is unavailable", http.StatusServiceUnavailable)
+		return
+	}
+	if h.Hooks.Reply != nil {
+		h.Hooks.Reply(&reply)
+	}
+	response := Response{Status: http.StatusOK, Header: w.Header()}
+	switch response.Body = h.format.Write(response.Header, &reply); {
+	case reply.Refusal != nil:
+		response.Status = int(reply.Refusal.Status)
+	case decision.Replayed:
+		response.Header["Content-Type"], response.Body = jsonContentType, replayedBody
+	case refuse:
+		response.Header["Content-Type"], response.Body, response.Status = jsonContentType, refusedBody, http.StatusUnprocessableEntity
+	default:
+		response.Header["Content-Type"], response.Body = jsonContentType, doneBody
+	}
+	if delay := ticket.Delay(decision); delay > 0 && decision.Outcome == reference.Admitted {
+		select {
+		case <-time.After(delay.Duration()):
+		case <-r.Context().Done():
+		}
+	}
+	if h.Hooks.Response != nil {
+		h.Hooks.Response(reply.On, &response)
+	}
+	w.WriteHeader(response.Status)
+	_, _ = w.Write(response.Body) // A client that has gone needs no answer.
+}
+
+func (h *handler) match(w http.ResponseWriter, r *http.Request) (_ *reference.Ticket, err error) {
+	var body []byte
+	if h.needsBody && r.ContentLength != 0 {
+		if body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody)); err != nil {
+			return nil, err
+		}
+	}
+	request := wire.ReadRequest(h.Policy, r, body)
+	if key := request.Attributes[policies.AttrKey]; h.callers == nil {
+		request.InvalidKey = strings.HasPrefix(key, "invalid")
+	} else if key != "" {
+		caller, valid := h.callers[key]
+		request.InvalidKey = !valid
+		maps.Copy(request.Attributes, caller)
+	}
+	if h.Hooks.Request != nil {
+		h.Hooks.Request(r, &request)
+	}
+	ticket := h.engine.Match(request)
+	if h.Hooks.Ticket != nil {
+		h.Hooks.Ticket(ticket)
+	}
+	return ticket, nil
+}
+
+// decide also makes the refund, if the backend is to refuse the request.
+func (h *handler) decide(r *http.Request, ticket *reference.Ticket, refuse bool) (reference.Decision, wire.Reply) {
+	ctx := context.Background() // A client that hangs up is not a store failure.
+	if h.Redis != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Duration(h.Policy.Store.Timeout))
+		defer cancel()
+	} else if !h.Hooks.Unlocked {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+	}
+	now := h.now(ctx)
+	decision := h.replica.Decide(ctx, ticket, now)
+	if h.format.DescribesAll {
+		h.replica.DescribeRest(ctx, ticket, decision)
+	}
+	reply := h.format.Reply(ticket, decision, r.URL.EscapedPath())
+	if refuse && decision.Outcome == reference.Admitted && !decision.Replayed {
+		decision.Err = errors.Join(decision.Err, h.replica.Refund(ctx, ticket, decision, now))
+	}
+	if len(ticket.Charges) > 0 {
+		h.outage.observe(h.Log, h.Policy.Store.OnFailure, now, decision.Err)
+	}
+	return decision, reply
+}
+
+func (h *handler) now(ctx context.Context) limiter.Time {
+	if h.Redis != nil && h.Policy.Store.Clock == policies.StoreClock {
+		if now, err := h.Redis.Now(ctx); err == nil {
+			return now
+		}
+	}
+	return limiter.At(h.Now())
+}
