@@ -1,0 +1,107 @@
+package scenarios
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/limitrig/limitrig/policies"
+)
+
+// Limits on a scenario under one policy, far above real use.
+const (
+	// maxOpenWindows bounds skew: a counter keeps a slot for each calendar window
+	// that some clock can see.
+	maxOpenWindows = 1000
+	maxCounters    = 200_000_000
+)
+
+// LoadPolicy loads the policy to run under, applies the settings, and checks the
+// scenario against it.
+//
+// An empty ref is the scenario's own policy, with the scenario's set applied
+// before the settings. Any other is a built-in or a path, taken as it stands;
+// plans and attributes of the traffic that it does not know are then no error,
+// nor are the rules that a built-in scenario expects.
+func (s *Scenario) LoadPolicy(ref string, settings ...policies.Setting) (p *policies.Policy, err error) {
+	own := ref == ""
+	if own {
+		p, err = s.loadOwn(settings)
+	} else {
+		p, err = policies.Load(ref, settings...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, g := range s.Traffic {
+		err = cmp.Or(err, g.checkUnder(p, own))
+	}
+	if own || !s.Builtin {
+		err = cmp.Or(err, s.checkSubjects("rules", "rule", p.RuleNames()))
+	}
+	if err = cmp.Or(err, s.checkSize(p)); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (s *Scenario) loadOwn(settings []policies.Setting) (*policies.Policy, error) {
+	if s.Policy == "" {
+		return nil, s.tree.Errorf("the scenario names no policy; add a line such as policy: cos, or pass --policy")
+	}
+	source, err := policies.Library.Open(s.Policy, s.dir)
+	if err != nil {
+		return nil, s.tree.At("policy").Errorf("%w", err)
+	}
+	var first []policies.Setting
+	for _, n := range s.tree.Get("set").Members() {
+		first = append(first, policies.Setting{Path: n.Key, Value: n})
+	}
+	return policies.Parse(source, append(first, settings...)...)
+}
+
+func (g *Group) checkUnder(p *policies.Policy, own bool) error {
+	switch {
+	case !own:
+		return p.CheckCaller(g.node, g.Under(p), false)
+	case g.IdempotencyKey != "" && p.Idempotency == nil:
+		return g.node.At("idempotency-key").Invalid("means nothing to %s; add an idempotency section to the policy, or remove this line", p.Name)
+	}
+	return p.CheckCaller(g.node, g.Caller, true)
+}
+
+// checkSize bounds memory, as if every client met every rule.
+func (s *Scenario) checkSize(p *policies.Policy) error {
+	spread, copies := s.Deployment.Spread(p), 1
+	if p.Store.Scope == policies.PerReplica || p.Store.OnFailure == policies.FailLocal && len(s.Events) > 0 {
+		copies = s.Deployment.Replicas
+	}
+	var each int64 // counters for one client
+	for _, r := range p.Rules {
+		var skewed int64
+		if r.Algorithm.Windowed() && r.Align != policies.FirstRequest {
+			per := shortestPeriod(p, r)
+			if skewed = int64(spread / per); skewed > maxOpenWindows {
+				return s.tree.At("deployment", "skew").Errorf("the clocks are %s apart, over %d windows of the rule %s; keep them within %s",
+					policies.Duration(spread), maxOpenWindows, r.Name, policies.Duration(maxOpenWindows*per))
+			}
+		}
+		each += int64(copies) + skewed
+	}
+	if counters := each * int64(s.Clients()); counters > maxCounters {
+		return s.tree.At("traffic").KeyPlace.Errorf("%d clients could need %d counters under %s, over the limit of %d; use fewer clients or replicas, or less skew",
+			s.Clients(), counters, p.Name, maxCounters)
+	}
+	return nil
+}
+
+// shortestPeriod is the least per of a rule, on any plan or override.
+func shortestPeriod(p *policies.Policy, r *policies.Rule) time.Duration {
+	shortest := r.Per.Length
+	for _, plan := range p.Plans {
+		shortest = min(shortest, r.Amount().With(plan[r.Name]).Per.Length)
+	}
+	for _, o := range p.Overrides {
+		shortest = min(shortest, r.Amount().With(o.Rules[r.Name]).Per.Length)
+	}
+	return shortest
+}
