@@ -91,9 +91,8 @@ func request(g *scenarios.Group, p *policies.Policy, own string) reference.Reque
 // describeRivals asks for a status, which is slow, only where the engine needs
 // it to blame one of several rules that refuse together.
 func describeRivals(t *reference.Ticket) {
-	for start, end := 0, 0; start < len(t.Charges); start = end {
-		end = t.GroupEnd(start)
-		t.Charges[start].Describe = end-start > 1
+	for i := range t.Charges {
+		t.Charges[i].Describe = t.Charges[i].Joined || i > 0 && t.Charges[i-1].Joined
 	}
 }
 

@@ -81,16 +81,17 @@ func (r *run) play(ctx, steady context.Context) error {
 			return nil
 		}
 		r.tally.advance(a.At)
-		if sent%between == 0 && ctx.Err() != nil {
+		if sent%between == 0 && ended(ctx) {
 			r.end, r.stopped = a.At, true
-			break
+			return nil
 		}
 		if err := r.send(steady, a, balance(a)); err != nil {
 			return fmt.Errorf("the Redis store failed at %s of the run: %w", a.At, err)
 		}
 	}
-	return nil
 }
+
+func ended(ctx context.Context) bool { return ctx.Err() != nil }
 
 func (r *run) send(ctx context.Context, a scenarios.Arrival, replica int) error {
 	g, to := r.groups[a.Group], &r.deployment.replicas[replica]
