@@ -2,9 +2,10 @@ package scenarios
 
 import (
 	"cmp"
-	"time"
+	"slices"
 
 	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/policies/yamlfile"
 )
 
 // Limits on a scenario under one policy, far above real use.
@@ -38,7 +39,7 @@ func (s *Scenario) LoadPolicy(ref string, settings ...policies.Setting) (p *poli
 	if own || !s.Builtin {
 		err = cmp.Or(err, s.checkSubjects("rules", "rule", p.RuleNames()))
 	}
-	if err = cmp.Or(err, s.checkSize(p)); err != nil {
+	if err = cmp.Or(err, s.checkPlans(p), s.checkSize(p)); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -69,6 +70,21 @@ func (g *Group) checkUnder(p *policies.Policy, own bool) error {
 	return p.CheckCaller(g.node, g.Caller, true)
 }
 
+// checkPlans keeps each organisation on one plan. Every amount has its own
+// counters, so groups on two plans would silently share nothing.
+func (s *Scenario) checkPlans(p *policies.Policy) error {
+	plan := func(g *Group) string { return cmp.Or(g.Under(p).Plan, p.DefaultPlan) }
+	first := map[string]*Group{}
+	for _, g := range s.Traffic {
+		owner := cmp.Or(g.Organisation, g.Key)
+		if first[owner] = cmp.Or(first[owner], g); owner != "" && plan(g) != plan(first[owner]) {
+			return g.node.At("plan").Errorf("the organisation is on the plan %q here, and on %q in group %s; give both groups the same plan",
+				plan(g), plan(first[owner]), yamlfile.Quote(first[owner].Name))
+		}
+	}
+	return nil
+}
+
 // checkSize bounds memory, as if every client met every rule.
 func (s *Scenario) checkSize(p *policies.Policy) error {
 	spread, copies := s.Deployment.Spread(p), 1
@@ -76,10 +92,11 @@ func (s *Scenario) checkSize(p *policies.Policy) error {
 		copies = s.Deployment.Replicas
 	}
 	var each int64 // counters for one client
-	for _, r := range p.Rules {
+	for i, amounts := range p.Amounts() {
+		r := p.Rules[i]
 		var skewed int64
 		if r.Algorithm.Windowed() && r.Align != policies.FirstRequest {
-			per := shortestPeriod(p, r)
+			per := slices.MinFunc(amounts, func(a, b policies.Amount) int { return cmp.Compare(a.Per.Length, b.Per.Length) }).Per.Length
 			if skewed = int64(spread / per); skewed > maxOpenWindows {
 				return s.tree.At("deployment", "skew").Errorf("the clocks are %s apart, over %d windows of the rule %s; keep them within %s",
 					policies.Duration(spread), maxOpenWindows, r.Name, policies.Duration(maxOpenWindows*per))
@@ -92,16 +109,4 @@ func (s *Scenario) checkSize(p *policies.Policy) error {
 			s.Clients(), counters, p.Name, maxCounters)
 	}
 	return nil
-}
-
-// shortestPeriod is the least per of a rule, on any plan or override.
-func shortestPeriod(p *policies.Policy, r *policies.Rule) time.Duration {
-	shortest := r.Per.Length
-	for _, plan := range p.Plans {
-		shortest = min(shortest, r.Amount().With(plan[r.Name]).Per.Length)
-	}
-	for _, o := range p.Overrides {
-		shortest = min(shortest, r.Amount().With(o.Rules[r.Name]).Per.Length)
-	}
-	return shortest
 }
