@@ -1,6 +1,7 @@
 package policies
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,7 +28,7 @@ func (Assumption) ShortField() string { return "why" }
 // with its reason, or returns "".
 func (p *Policy) Assumes(paths ...string) string {
 	for _, n := range p.tree.Get("assumed").Members() {
-		covers := func(path string) bool { return path == n.Key || strings.HasPrefix(path, n.Key+".") }
+		covers := func(path string) bool { return within(path, n.Key) }
 		if a := p.Assumed[n.Key]; len(a.Or) == 0 && slices.ContainsFunc(paths, covers) {
 			return fmt.Sprintf("%s (%s)", n.Key, strings.TrimSuffix(a.Why, "."))
 		}
@@ -41,10 +42,10 @@ func (p *Policy) Readings() []*Policy {
 	readings := []*Policy{p}
 	for _, n := range p.tree.Get("assumed").Members() {
 		for _, base := range readings[:len(readings):len(readings)] {
-			for _, value := range p.Assumed[n.Key].Or {
+			for i, value := range p.Assumed[n.Key].Or {
 				// Each alternative loads alone; two that exclude each other are no reading.
-				if reading, err := base.With(Setting{n.Key, value}); err == nil {
-					reading.Reading = append(slices.Clone(base.Reading), n.Key+": "+value.Text)
+				if reading, err := base.alternative(n.Key, value); err == nil {
+					reading.Reading = append(slices.Clone(base.Reading), n.Key+": "+cmp.Or(value.Text, fmt.Sprint("alternative ", i+1)))
 					readings = append(readings, reading)
 				}
 			}
@@ -63,22 +64,57 @@ func (p *Policy) With(settings ...Setting) (*Policy, error) {
 	return decode(tree)
 }
 
+// alternative returns a copy of p with another value at one path. Unlike a
+// setting, it leaves the plans as they are.
+func (p *Policy) alternative(path string, value *yamlfile.Node) (*Policy, error) {
+	tree := p.tree.Clone()
+	if _, _, err := put(tree, Setting{path, value}); err != nil {
+		return nil, err
+	}
+	return decode(tree)
+}
+
 func (p *Policy) checkAlternatives() error {
-	count := 1
-	for _, n := range p.tree.Get("assumed").Members() {
-		if parent, rest := descend(p.tree, n.Key); parent.Get(rest) == nil {
+	assumed, count := p.tree.Get("assumed").Members(), 1
+	for _, n := range assumed {
+		if find(p.tree, n.Key) == nil {
 			return n.KeyPlace.Errorf("%s names no value in this policy; write the value out, and give its path as RULE.FIELD or SECTION.FIELD",
 				yamlfile.Quote(n.Key))
 		}
-		alternatives := p.Assumed[n.Key].Or
-		if count *= 1 + len(alternatives); count > maxReadings {
+		if count *= 1 + len(p.Assumed[n.Key].Or); count > maxReadings {
 			return n.KeyPlace.Errorf("the alternatives up to %s combine in more than %d ways; list fewer", yamlfile.Quote(n.Key), maxReadings)
 		}
-		for _, value := range alternatives {
-			if _, err := p.With(Setting{n.Key, value}); err != nil {
+	}
+	for _, n := range assumed {
+		for _, value := range p.Assumed[n.Key].Or {
+			if _, err := p.alternative(n.Key, value); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// bind makes the value at a path binding. It drops the assumptions at and below
+// the path, and narrows an open one above it to the members that remain.
+func bind(tree *yamlfile.Node, path string) {
+	assumed := tree.Get("assumed")
+	for i := 0; i < len(assumed.Members()); {
+		a := assumed.Children[i]
+		var narrower []*yamlfile.Node
+		switch {
+		case within(a.Key, path):
+		case !within(path, a.Key):
+			i++
+			continue
+		case a.Get("or") == nil:
+			for _, member := range find(tree, a.Key).Members() {
+				part := a.Clone()
+				if part.Key += "." + member.Key; assumed.Get(part.Key) == nil && find(tree, part.Key) != nil {
+					narrower = append(narrower, part)
+				}
+			}
+		}
+		assumed.Children = slices.Replace(assumed.Children, i, i+1, narrower...)
+	}
 }

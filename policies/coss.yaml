@@ -46,6 +46,7 @@ rules:
     per: 1m
     burst: 30
     lockout: 0s
+    report: always
     locked: true
     rejection:
       body: {error: {code: too_many_failed_authentications, message: Too many requests with invalid keys.}}
@@ -268,22 +269,46 @@ assumed:
   attributes.category: The text does not say what marks an email as marketing.
   api.auth_failure.charged-by: While an address's failure allowance is empty, all its requests are refused.
   api.auth_failure.lockout: The text says "for a while"; here, until the allowance holds one failure again.
-  api.send.match: The text names kinds of request, not paths.
-  risk.assess.match: The text names kinds of request, not paths.
-  risk.limit.match: The text names kinds of request, not paths.
-  api.authentication.key.report: The headers report this bucket only when it refuses.
-  api.authentication.ip.report: The headers report this bucket only when it refuses.
-  email.second.algorithm: A per-second quota is a bucket that holds one second's worth.
-  email.second.report: On a quota refusal the headers report the route bucket, which stays charged.
-  email.marketing.algorithm: A per-second quota is a bucket that holds one second's worth.
+  api.auth_failure.report: On a 401 the headers report the failure allowance.
+  api.authentication.key.report: &when-refusing The headers report this bucket only when it refuses.
+  api.authentication.ip.report: *when-refusing
+  api.send.match: &paths The text names kinds of request, not paths.
+  risk.assess.match: *paths
+  risk.limit.match: *paths
+  email.second.match: *paths
+  email.second.algorithm: &bucket A per-second quota is a bucket that holds one second's worth.
+  email.second.report: &route On a quota refusal the headers report the route bucket, which stays charged.
+  email.marketing.match: *paths
+  email.marketing.algorithm: *bucket
   email.marketing.queue: Marketing over its pace is refused, not queued.
-  email.day.align: Days are UTC.
+  email.marketing.report: *route
+  email.day.match: *paths
+  email.day.align: &days Days are UTC.
+  email.day.report: *route
+  email.month.match: *paths
   email.month.align: Months are UTC.
-  email.month.rejection: The text gives the monthly quota no error code.
-  email.sandbox.day.limit: The text says only "smaller".
-  sms.second.algorithm: A per-second quota is a bucket that holds one second's worth.
-  sms.day.align: Days are UTC.
-  sms.sandbox.day.limit: The text says only "smaller".
+  email.month.report: *route
+  email.month.rejection.body.error.code: The text gives the monthly quota no error code.
+  email.sandbox.day.match: *paths
+  email.sandbox.day.limit: &smaller The text says only "smaller".
+  email.sandbox.day.align: *days
+  email.sandbox.day.report: *route
+  email.sub-account.second.match: *paths
+  email.sub-account.second.algorithm: *bucket
+  email.sub-account.second.report: *route
+  email.sub-account.day.match: *paths
+  email.sub-account.day.align: *days
+  email.sub-account.day.report: *route
+  sms.second.match: *paths
+  sms.second.algorithm: *bucket
+  sms.second.report: *route
+  sms.day.match: *paths
+  sms.day.align: *days
+  sms.day.report: *route
+  sms.sandbox.day.match: *paths
+  sms.sandbox.day.limit: *smaller
+  sms.sandbox.day.align: *days
+  sms.sandbox.day.report: *route
   default-plan: The text names no default.
   plans.free.sms.second: The text gives a Free sandbox no SMS rate.
   plans.enterprise: Enterprise rates are by contract.

@@ -1,12 +1,17 @@
 package policies
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
 	"os"
 	"regexp"
 	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/limitrig/limitrig/policies/yamlfile"
 )
@@ -34,7 +39,7 @@ func (c Caller) All() map[string]string {
 }
 
 // CheckCaller returns an error if c, written at n, names a plan that p lacks or
-// a cost that is no number. Strict also refuses attributes that p does not list.
+// a value of the wrong kind. Strict also refuses attributes that p does not list.
 func (p *Policy) CheckCaller(n *yamlfile.Node, c Caller, strict bool) error {
 	if _, known := p.Plans[c.Plan]; c.Plan != "" && !known && (strict || len(p.Plans) > 0) {
 		return n.At("plan").Invalid("is not a plan of %s; %s", p.Name, yamlfile.Suggest(c.Plan, slices.Sorted(maps.Keys(p.Plans))))
@@ -42,6 +47,9 @@ func (p *Policy) CheckCaller(n *yamlfile.Node, c Caller, strict bool) error {
 	for _, a := range n.Get("attributes").Members() {
 		if _, listed := p.Attributes[a.Key]; !listed && strict {
 			return a.KeyPlace.Errorf("%s is not an attribute of %s; %s", yamlfile.Quote(a.Key), p.Name, yamlfile.Suggest(a.Key, slices.Sorted(maps.Keys(p.Attributes))))
+		}
+		if truth := []string{"true", "false"}; slices.Contains(truth, p.Attributes[a.Key].Default) && !slices.Contains(truth, a.Text) {
+			return a.Invalid("is not a truth value; write true or false")
 		}
 		if slices.ContainsFunc(p.Rules, func(r *Rule) bool { return r.Cost.Attribute == a.Key }) {
 			if _, err := parseCount(a.Text); err != nil {
@@ -61,9 +69,12 @@ type Identity struct {
 
 // Identities is the identities file.
 type Identities struct {
-	Version    int64      `yaml:"version" doc:"The format version; 1 if left out."`
-	Identities []Identity `yaml:"identities" need:"[{name: first, key: '${API_KEY}'}]" doc:"The callers. ${NAME} in a key or a header is read from the environment."`
+	Version    int64             `yaml:"version" doc:"The format version; 1 if left out."`
+	Identities []Identity        `yaml:"identities" need:"[{name: first, key: '${API_KEY}'}]" doc:"The callers. ${NAME} in a key or a header is read from the environment."`
+	Requests   []RequestTemplate `yaml:"requests" doc:"Further requests that attack may send, to test costs and refunds."`
 }
+
+const exampleIdentity = "{name: first, key: '${API_KEY}'}"
 
 // LoadIdentities reads an identities file for use with p. No error quotes a key
 // or a header's value.
@@ -72,11 +83,8 @@ func LoadIdentities(path string, p *Policy) (*Identities, error) {
 	if err != nil {
 		return nil, err
 	}
-	tree, err := yamlfile.Source{File: path, Data: data}.Parse(Version)
+	tree, err := yamlfile.Source{File: path, Data: data, Secret: true, Example: "identities: [" + exampleIdentity + "]"}.Parse(Version)
 	if err != nil {
-		return nil, err
-	}
-	if err := refuseBareSecrets(tree.At("identities")); err != nil {
 		return nil, err
 	}
 	var file Identities
@@ -84,9 +92,9 @@ func LoadIdentities(path string, p *Policy) (*Identities, error) {
 		return nil, err
 	}
 	if len(file.Identities) == 0 {
-		return nil, tree.At("identities").Errorf("the list is empty; add an item such as {name: first, key: '${API_KEY}'}")
+		return nil, tree.At("identities").Errorf("the list is empty; add an item such as %s", exampleIdentity)
 	}
-	names, keys := map[string]bool{}, map[string]bool{}
+	names, keys, plans := map[string]bool{}, map[string]bool{}, map[string]string{}
 	for i := range file.Identities {
 		id, n := &file.Identities[i], tree.At("identities").Item(i)
 		fill(&id.Name, fmt.Sprint("identity-", i+1))
@@ -99,27 +107,23 @@ func LoadIdentities(path string, p *Policy) (*Identities, error) {
 		if keys[id.Key] && id.Key != "" {
 			return nil, n.At("key").Errorf("an earlier identity has the same key; list each key once")
 		}
-		names[id.Name], keys[id.Key] = true, true
+		// Each amount has its own counters, so two plans would split the organisation's.
+		plan := cmp.Or(id.Plan, p.DefaultPlan)
+		if other, seen := plans[id.Organisation]; seen && other != plan && id.Organisation != "" {
+			return nil, n.At("plan").Errorf("%s is on the plan %q here and on %q earlier; give all its identities the same plan", yamlfile.Quote(id.Organisation), plan, other)
+		}
+		names[id.Name], keys[id.Key], plans[id.Organisation] = true, true, plan
 	}
 	return &file, nil
 }
 
-// refuseBareSecrets catches the mistakes whose usual error would quote a secret.
-func refuseBareSecrets(list *yamlfile.Node) error {
-	for i := range max(len(list.Children), 1) {
-		item := list.Item(i)
-		if item.Kind == yamlfile.Scalar {
-			return item.Place.Errorf("an identity is a map; write {name: first, key: THE-KEY}")
-		}
-		if headers := item.Get("headers"); headers != nil && headers.Kind == yamlfile.Scalar {
-			return headers.Errorf("this is not a map; write {Name: value}")
+func (p *Policy) completeIdentity(n *yamlfile.Node, id *Identity) (err error) {
+	for _, public := range append([]*yamlfile.Node{n.Get("plan"), n.Get("ip")}, n.Get("attributes").Members()...) {
+		if public != nil {
+			public.Secret = false
 		}
 	}
-	return nil
-}
-
-func (p *Policy) completeIdentity(n *yamlfile.Node, id *Identity) (err error) {
-	if id.Key, err = ExpandEnv(id.Key); err != nil {
+	if id.Key, err = expandSecret(id.Key); err != nil {
 		return n.At("key").Errorf("%w", err)
 	}
 	if id.Key != "" && p.Identify.Key == nil {
@@ -129,14 +133,23 @@ func (p *Policy) completeIdentity(n *yamlfile.Node, id *Identity) (err error) {
 		return n.At("ip").Invalid("is not an address; write one such as 198.51.100.7")
 	}
 	for _, h := range n.Get("headers").Members() {
-		if err := checkHeaderName(&yamlfile.Node{Kind: yamlfile.Scalar, Place: h.KeyPlace, Text: h.Key}, h.Key); err != nil {
-			return err
+		if !httpguts.ValidHeaderFieldName(h.Key) {
+			return h.KeyPlace.Errorf("this is not a header name; write Name: value, with letters, digits and - in the name")
 		}
-		if id.Headers[h.Key], err = ExpandEnv(h.Text); err != nil {
+		if id.Headers[h.Key], err = expandSecret(h.Text); err != nil {
 			return h.Errorf("%w", err)
 		}
 	}
 	return p.CheckCaller(n, id.Caller, true)
+}
+
+// expandSecret returns text as it goes into a request.
+func expandSecret(text string) (string, error) {
+	text, err := ExpandEnv(text)
+	if text = strings.TrimSpace(text); err == nil && !httpguts.ValidHeaderFieldValue(text) {
+		err = errors.New("the value holds a line break or a control character; remove it")
+	}
+	return text, err
 }
 
 var variable = regexp.MustCompile(`\$\{\w+\}`)

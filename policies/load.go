@@ -56,6 +56,9 @@ func readTree(source yamlfile.Source, chain []string) (*yamlfile.Node, error) {
 	if n := tree.Get("traffic"); n != nil {
 		return nil, n.KeyPlace.Errorf(`"traffic" belongs in a scenario, and a policy is wanted here; run this file with limitrig sim`)
 	}
+	if err := listRules(tree); err != nil {
+		return nil, err
+	}
 	extends := tree.Get("extends")
 	if extends == nil {
 		return tree, nil
@@ -80,6 +83,31 @@ func readTree(source yamlfile.Source, chain []string) (*yamlfile.Node, error) {
 	}
 	tree.Delete("extends")
 	return base, extend(base, tree)
+}
+
+// listRules makes a list of a rule that stands alone, and refuses what merging by
+// name could not cope with.
+func listRules(tree *yamlfile.Node) error {
+	rules := tree.Get("rules")
+	if rules != nil && rules.Kind == yamlfile.Map {
+		*rules = yamlfile.Node{
+			Kind: yamlfile.List, Place: rules.Place, Key: rules.Key, KeyPlace: rules.KeyPlace,
+			Children: []*yamlfile.Node{{Kind: yamlfile.Map, Place: rules.Place, Children: rules.Children}},
+		}
+	}
+	if len(rules.Members()) > maxRules {
+		return errRuleCount(rules)
+	}
+	seen := map[string]bool{}
+	for _, rule := range rules.Members() {
+		if name := rule.Get("name"); name != nil && name.Kind == yamlfile.Scalar {
+			if seen[name.Text] {
+				return errRuleTwice(name)
+			}
+			seen[name.Text] = true
+		}
+	}
+	return nil
 }
 
 func decode(tree *yamlfile.Node) (*Policy, error) {

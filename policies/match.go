@@ -55,6 +55,9 @@ func (p *Pattern) UnmarshalText(text []byte) error {
 		if segment != "*" && strings.Contains(segment, "*") {
 			return errors.New("has * inside a segment or ** before its end; write * for one whole segment, and /** only last")
 		}
+		if strings.HasPrefix(segment, ":") {
+			return errors.New("has a segment that begins with a colon; write * or {name} for any one segment")
+		}
 	}
 	*p = Pattern(pattern)
 	return nil

@@ -48,7 +48,7 @@ type Part struct {
 	Text, Plural string
 }
 
-var placeholder = regexp.MustCompile(`\{([a-z_-]+)(?:\|([a-z_-]+))?\}`)
+var placeholder = regexp.MustCompile(`\{([A-Za-z_-]+)(?:\|([A-Za-z_-]+))?\}`)
 
 // ParseTemplate reads a template. Braces around anything but a word are text.
 func ParseTemplate(source string) (Template, error) {

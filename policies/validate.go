@@ -2,9 +2,9 @@ package policies
 
 import (
 	"cmp"
-	"maps"
 	"mime"
 	"net/http"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,14 +16,18 @@ import (
 
 // Limits on one policy, far above real use.
 const (
-	maxRules   = 1000
-	maxHeaders = 100
-	maxPlans   = 100
+	maxRules      = 1000
+	maxHeaders    = 100
+	maxPlans      = 100
+	maxAmounts    = 200_000 // overridden rules, times the plans that differ on each
+	maxHeaderText = 1000
+	maxBodyValues = 200
+	maxBodyText   = 16 << 10
 )
 
 // validate checks what the types alone cannot, and returns the first fault.
 func (p *Policy) validate() error {
-	for _, check := range []func() error{p.checkIdentify, p.checkRules, p.checkPlans, p.checkHeaders, p.checkResponses} {
+	for _, check := range []func() error{p.checkIdentify, p.checkStore, p.checkRules, p.checkPlans, p.checkHeaders, p.checkResponses} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -37,16 +41,17 @@ func (p *Policy) checkIdentify() error {
 		if key.places() != 1 {
 			return n.At("key").Errorf("the key needs exactly one place; give one of header, query and cookie")
 		}
-		if err := checkHeaderName(n.At("key", "header"), key.Header); err != nil {
+		if scheme := n.At("key").Get("scheme"); key.Scheme != "" && !httpguts.ValidHeaderFieldName(key.Scheme) {
+			return scheme.Invalid("is not one word; write the word alone, such as Bearer")
+		}
+		if err := checkHeaderName(n.At("key")); err != nil {
 			return err
 		}
 	} else if p.Identify.MissingKey == MissingUnauthorized {
 		return n.At("missing-key").Invalid("needs a key to look for; add key: {header: X-API-Key} beside it")
 	}
-	if p.Identify.IP != nil {
-		if err := checkHeaderName(n.At("ip", "header"), p.Identify.IP.Header); err != nil {
-			return err
-		}
+	if err := cmp.Or(checkHeaderName(n.Get("ip")), checkHeaderName(p.tree.Get("idempotency"))); err != nil {
+		return err
 	}
 	for _, a := range p.tree.Get("attributes").Members() {
 		switch source := p.Attributes[a.Key]; {
@@ -55,23 +60,34 @@ func (p *Policy) checkIdentify() error {
 		case source.places()+min(len(source.Body), 1)+min(len(source.Count), 1) > 1:
 			return a.Errorf("an attribute has one place; keep one of header, query, cookie, body and count")
 		default:
-			if err := checkHeaderName(a.At("header"), source.Header); err != nil {
+			if err := checkHeaderName(a); err != nil {
 				return err
 			}
+		}
+	}
+	return p.checkMatches(p.tree.At("exempt"), p.Exempt)
+}
+
+func (p *Policy) checkStore() error {
+	for _, n := range []*yamlfile.Node{p.tree.Get("store").Get("timeout"), p.tree.Get("idempotency").Get("for")} {
+		var written Duration // The policy holds the default in place of 0.
+		if n != nil && n.Decode(&written) == nil && written == 0 {
+			return n.Invalid("is no time at all; write 1ms or more")
 		}
 	}
 	if p.Store.Fallback != "" && p.Store.OnFailure != FailLocal {
 		return p.tree.At("store", "fallback-algorithm").Invalid("is never used; add on-failure: local, or remove it")
 	}
-	return p.checkMatches(p.tree.At("exempt"), p.Exempt)
+	return nil
 }
 
 func (c Carrier) places() int {
 	return min(len(c.Header), 1) + min(len(c.Query), 1) + min(len(c.Cookie), 1)
 }
 
-func checkHeaderName(n *yamlfile.Node, name string) error {
-	if name != "" && !httpguts.ValidHeaderFieldName(name) {
+// checkHeaderName checks the member "header" of a map, if there is one.
+func checkHeaderName(parent *yamlfile.Node) error {
+	if n := parent.Get("header"); n != nil && !httpguts.ValidHeaderFieldName(n.Text) {
 		return n.Invalid("is not a header name; write the name alone, such as Authorization")
 	}
 	return nil
@@ -79,23 +95,61 @@ func checkHeaderName(n *yamlfile.Node, name string) error {
 
 func (p *Policy) checkMatches(n *yamlfile.Node, matches []Match) error {
 	for i, m := range matches {
-		for _, where := range n.Item(i).Get("where").Members() {
-			if err := p.checkAttribute(where.KeyPlace, where.Key); err != nil {
+		item := n.Item(i)
+		if err := cmp.Or(checkNotEmpty(item.Members()...), checkNotEmpty(item.Get("where").Members()...), p.checkValues(item.Get("where"))); err != nil {
+			return err
+		}
+		if m.Key != "" && m.Key != KeyAny && p.Identify.Key == nil {
+			return item.At("key").Invalid("needs a key to look for; add identify: {key: {header: X-API-Key}}")
+		}
+	}
+	return nil
+}
+
+func checkNotEmpty(lists ...*yamlfile.Node) error {
+	for _, n := range lists {
+		if n != nil && n.Kind == yamlfile.List && len(n.Children) == 0 {
+			return n.Errorf("an empty list matches no request; add an item, or remove the key")
+		}
+	}
+	return nil
+}
+
+// checkValues checks a map from attributes to the values that they must have.
+func (p *Policy) checkValues(n *yamlfile.Node) error {
+	for _, attribute := range n.Members() {
+		if err := p.checkAttribute(attribute.KeyPlace, attribute.Key); err != nil {
+			return err
+		}
+		for i := range max(len(attribute.Children), 1) {
+			if err := p.checkValue(attribute.Key, attribute.Item(i)); err != nil {
 				return err
 			}
 		}
-		if m.Key != "" && m.Key != KeyAny && p.Identify.Key == nil {
-			return n.Item(i).At("key").Invalid("needs a key to look for; add identify: {key: {header: X-API-Key}}")
+	}
+	return nil
+}
+
+// checkValue refuses a value that no request can have.
+func (p *Policy) checkValue(attribute string, n *yamlfile.Node) error {
+	switch attribute {
+	case AttrPlan:
+		if _, listed := p.Plans[n.Text]; !listed && len(p.Plans) > 0 {
+			return errNoPlan(n, p)
+		}
+	case AttrIP:
+		if addr, err := netip.ParseAddr(n.Text); err != nil || addr.Unmap().String() != n.Text {
+			return n.Invalid("is not one address in its shortest form; write one such as 198.51.100.7 or 2001:db8::7")
 		}
 	}
 	return nil
 }
 
 func (p *Policy) checkAttribute(at yamlfile.Place, name string) error {
-	if !slices.Contains(p.AttributeNames(), name) {
+	_, declared := p.Attributes[name]
+	if !declared && !slices.Contains(builtinAttributes, name) {
 		return at.Errorf("%s is not built in or listed under attributes; %s", yamlfile.Quote(name), yamlfile.Suggest(name, p.AttributeNames()))
 	}
-	_, declared := p.Attributes[name]
 	if !declared && p.Identify.Key == nil && !slices.Contains([]string{AttrIP, AttrMethod, AttrPath}, name) {
 		return at.Errorf("%s comes from the API key, and the policy does not say where that is sent; add identify: {key: {header: X-API-Key}}", yamlfile.Quote(name))
 	}
@@ -104,10 +158,16 @@ func (p *Policy) checkAttribute(at yamlfile.Place, name string) error {
 
 var ruleName = regexp.MustCompile(`^[\pL\pN][\pL\pN._:/-]{0,99}$`)
 
+func errRuleCount(list *yamlfile.Node) error {
+	return list.Errorf("there are %d; write from 1 to %d rules", len(list.Children), maxRules)
+}
+
+func errRuleTwice(name *yamlfile.Node) error { return name.Invalid("names two rules; rename one") }
+
 func (p *Policy) checkRules() error {
 	list := p.tree.At("rules")
 	if len(p.Rules) == 0 || len(p.Rules) > maxRules {
-		return list.Errorf("there are %d; write from 1 to %d rules", len(p.Rules), maxRules)
+		return errRuleCount(list)
 	}
 	for i, r := range p.Rules {
 		n, earlier := list.Item(i), p.Rules[:i]
@@ -116,7 +176,7 @@ func (p *Policy) checkRules() error {
 		case !ruleName.MatchString(r.Name):
 			return n.At("name").Invalid("cannot name a rule; use up to 100 letters, digits and . _ : / -")
 		case p.Rule(r.Name) != r:
-			return n.At("name").Invalid("names two rules; rename one")
+			return errRuleTwice(n.At("name"))
 		case r.Before != "":
 			return n.At("before").Invalid("places a rule among inherited ones, and this file extends nothing; move the rule instead")
 		case r.Together == "" || !slices.ContainsFunc(earlier, sameGroup):
@@ -147,7 +207,8 @@ func (p *Policy) checkSelection(n *yamlfile.Node, r *Rule) error {
 			return p.tree.At("attributes", name, "default").Invalid("%w", err)
 		}
 	}
-	return cmp.Or(p.checkMatches(n.At("match"), r.Match), p.checkMatches(n.At("except"), r.Except), p.checkMatches(n.At("charged-by"), r.ChargedBy))
+	return cmp.Or(checkNotEmpty(n.Get("match")), p.checkMatches(n.At("match"), r.Match),
+		p.checkMatches(n.At("except"), r.Except), p.checkMatches(n.At("charged-by"), r.ChargedBy))
 }
 
 func checkAlgorithm(n *yamlfile.Node, r *Rule) error {
@@ -183,52 +244,6 @@ func checkAmount(n *yamlfile.Node, r *Rule, a Amount) error {
 	return nil
 }
 
-func (p *Policy) checkPlans() error {
-	plans := slices.Sorted(maps.Keys(p.Plans))
-	switch {
-	case len(plans) > maxPlans:
-		return p.tree.At("plans").Errorf("there are %d; write at most %d", len(plans), maxPlans)
-	case p.DefaultPlan != "" && !slices.Contains(plans, p.DefaultPlan):
-		return p.tree.At("default-plan").Invalid("is not listed under plans; %s", yamlfile.Suggest(p.DefaultPlan, plans))
-	}
-	for _, plan := range p.tree.Get("plans").Members() {
-		if err := p.checkChanges(plan, p.Plans[plan.Key], []string{""}); err != nil {
-			return err
-		}
-	}
-	for i, o := range p.Overrides {
-		n := p.tree.At("overrides").Item(i)
-		for _, who := range n.Get("for").Members() {
-			if err := p.checkAttribute(who.KeyPlace, who.Key); err != nil {
-				return err
-			}
-		}
-		if err := p.checkChanges(n.At("rules"), o.Rules, append(plans, "")); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// checkChanges checks changes as they come out on top of each of the plans.
-func (p *Policy) checkChanges(n *yamlfile.Node, changes map[string]Change, plans []string) error {
-	for _, change := range n.Children {
-		r := p.Rule(change.Key)
-		if r == nil {
-			return change.KeyPlace.Errorf("there is no rule %s; %s", yamlfile.Quote(change.Key), yamlfile.Suggest(change.Key, p.RuleNames()))
-		}
-		if r.Locked {
-			return change.KeyPlace.Errorf("the rule %s is locked, so it cannot be raised or lowered for some callers; remove this entry", yamlfile.Quote(r.Name))
-		}
-		for _, plan := range plans {
-			if err := checkAmount(change, r, r.Amount().With(p.Plans[plan][r.Name]).With(changes[r.Name])); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 func (p *Policy) checkHeaders() error {
 	if len(p.Headers) > maxHeaders {
 		return p.tree.At("headers").Errorf("there are %d; write at most %d", len(p.Headers), maxHeaders)
@@ -245,6 +260,12 @@ func (p *Policy) checkHeaders() error {
 			return n.Errorf(`"value" is missing; add one such as value: remaining`)
 		case !httpguts.ValidHeaderFieldValue(text) || strings.Contains(text, "{path}"):
 			return n.At("value").Invalid("cannot be sent in a header; remove any line break, control character or {path}")
+		case len(text) > maxHeaderText:
+			return n.At("value").Invalid("is too long; write at most %d characters", maxHeaderText)
+		case strings.Contains(h.Each.Source, ","):
+			return n.At("each").Invalid("is more than one item; separate its parts with ; and not with a comma")
+		case h.As == AsHTTPDate && (h.Value.Sole() == "" || h.Each.Source != ""):
+			return n.At("as").Invalid("holds a comma, so it must stand alone; make the value one quantity, or use rfc3339")
 		case h.Decimals > 6 || h.Decimals > 0 && h.As != AsSeconds && h.As != AsEpoch && h.As != AsRFC3339:
 			return n.At("decimals").Invalid("is out of range; write up to 6, with as: seconds, epoch or rfc3339")
 		case h.Rule != "" && p.Rule(h.Rule) == nil:
@@ -276,7 +297,22 @@ func checkResponse(n *yamlfile.Node, r Response) error {
 	if media, _, err := mime.ParseMediaType(r.ContentType); r.ContentType != "" && (err != nil || !strings.Contains(media, "/")) {
 		return n.At("content-type").Invalid("is not a media type; write one such as application/json")
 	}
+	if values, text := measure(r.Body); values > maxBodyValues || text > maxBodyText {
+		return r.Body.Errorf("it holds %d values and %d bytes; write at most %d and %d", values, text, maxBodyValues, maxBodyText)
+	}
 	return checkBody(r.Body)
+}
+
+func measure(n *yamlfile.Node) (values, text int) {
+	if n == nil {
+		return 0, 0
+	}
+	values, text = 1, len(n.Key)+len(n.Text)
+	for _, child := range n.Children {
+		v, t := measure(child)
+		values, text = values+v, text+t
+	}
+	return values, text
 }
 
 func checkBody(n *yamlfile.Node) error {

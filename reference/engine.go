@@ -64,8 +64,8 @@ type Limit struct {
 // New compiles a policy.
 func New(p *policies.Policy) *Engine {
 	e := &Engine{Policy: p, overrides: map[string]map[string][]int{}}
-	for i, r := range p.Rules {
-		e.byAmount = append(e.byAmount, e.compileRule(i, r))
+	for i, amounts := range p.Amounts() {
+		e.byAmount = append(e.byAmount, e.compileRule(i, amounts))
 	}
 	if p.Idempotency != nil {
 		e.claim = e.addOnce(&Limit{Role: Claim, Refund: true}, p.Idempotency.For)
@@ -83,26 +83,17 @@ func New(p *policies.Policy) *Engine {
 	return e
 }
 
-func (e *Engine) compileRule(index int, r *policies.Rule) map[policies.Amount]*Limit {
-	limits := map[policies.Amount]*Limit{}
+func (e *Engine) compileRule(index int, amounts []policies.Amount) map[policies.Amount]*Limit {
+	r, limits := e.Policy.Rules[index], map[policies.Amount]*Limit{}
 	var lockout *Limit
 	if r.Lockout > 0 {
 		lockout = e.addOnce(&Limit{Role: Lockout, Rule: r, RuleIndex: index}, r.Lockout)
 	}
-	add := func(a policies.Amount) {
+	for _, a := range amounts {
 		if limits[a] == nil && a.Limit != policies.Unlimited {
 			l := &Limit{ID: len(e.Limits), Rule: r, RuleIndex: index, Amount: a, CountRejections: r.CountRejections, Refund: r.Refund, lockout: lockout}
 			limits[a] = l.as(r.Algorithm)
 			e.Limits = append(e.Limits, limits[a])
-		}
-	}
-	for _, plan := range append([]string{""}, slices.Sorted(maps.Keys(e.Policy.Plans))...) {
-		base := r.Amount().With(e.Policy.Plans[plan][r.Name])
-		add(base)
-		for _, o := range e.Policy.Overrides {
-			if change, ok := o.Rules[r.Name]; ok {
-				add(base.With(change))
-			}
 		}
 	}
 	return limits

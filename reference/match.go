@@ -18,7 +18,7 @@ type Request struct {
 	// InvalidKey says that the key was sent and is not a good one.
 	InvalidKey bool
 	// Rule, if set, is a rule that the request is known to fall under, whatever
-	// its path.
+	// its path. A request that gets 401 must still be one that the rule matches.
 	Rule *policies.Rule
 }
 
@@ -28,6 +28,9 @@ const anonymous = "\x00"
 // Match returns the charges that a request faces. Their Key is not set.
 func (e *Engine) Match(request Request) *Ticket {
 	m := matcher{Request: request, policy: e.Policy, key: policies.KeyValid}
+	if m.Rule != nil {
+		m.Rule = e.Policy.Rule(m.Rule.Name) // It may come from another reading of the policy.
+	}
 	m.authenticate()
 	t := &Ticket{Unauthorized: m.key == policies.KeyInvalid}
 	if m.Rule == nil && m.any(e.Policy.Exempt, true) {
@@ -39,7 +42,7 @@ func (e *Engine) Match(request Request) *Ticket {
 	}
 	overrides := e.overridesFor(&m)
 	for i, r := range e.Policy.Rules {
-		if r != m.Rule && (r.OneOf != "" && slices.Contains(taken, r.OneOf) || !m.selects(r)) {
+		if r != m.Rule && r.OneOf != "" && slices.Contains(taken, r.OneOf) || !m.selects(r) {
 			continue
 		}
 		name, counted := m.counterName(r.By)
@@ -185,6 +188,9 @@ func (m *matcher) cost(c policies.Cost) int64 {
 }
 
 func (m *matcher) selects(r *policies.Rule) bool {
+	if r == m.Rule && m.key != policies.KeyInvalid {
+		return true
+	}
 	if r.Match == nil {
 		return m.key != policies.KeyInvalid && !m.any(r.Except, true)
 	}
@@ -205,16 +211,18 @@ func (m *matcher) any(matches []policies.Match, unauthorized bool) bool {
 	return false
 }
 
-// pathIn also holds for the very paths of the rule that the request is known to
-// fall under: its real path stands for them.
+// pathIn also holds for patterns that include the paths of the rule that the
+// request is known to fall under: its real path stands for one of those.
 func (m *matcher) pathIn(patterns []policies.Pattern) bool {
 	for _, pattern := range patterns {
 		if pattern.Matches(m.Path) {
 			return true
 		}
 	}
-	return m.Rule != nil && len(patterns) > 0 &&
-		slices.ContainsFunc(m.Rule.Match, func(own policies.Match) bool { return slices.Equal(own.Paths, patterns) })
+	unlisted := func(own policies.Pattern) bool { return !slices.Contains(patterns, own) }
+	return m.Rule != nil && slices.ContainsFunc(m.Rule.Match, func(own policies.Match) bool {
+		return own.Paths != nil && !slices.ContainsFunc(own.Paths, unlisted)
+	})
 }
 
 func (m *matcher) has(where map[string][]string) bool {

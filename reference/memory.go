@@ -2,6 +2,7 @@ package reference
 
 import (
 	"context"
+	"slices"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/limiter"
@@ -32,7 +33,8 @@ func (e *Engine) NewLocal() *Memory { return e.newMemory(0, e.Policy.Store.Fallb
 func (e *Engine) newMemory(skew limiter.Time, algorithm policies.Algorithm) *Memory {
 	m := &Memory{tables: make([]table, len(e.Limits))}
 	for i, l := range e.Limits {
-		if algorithm != "" && l.Role == Allowance {
+		// No other algorithm can hold a burst of its own, or queue.
+		if algorithm != "" && l.Role == Allowance && l.Burst == 0 && !l.Rule.Queue {
 			l = l.as(algorithm)
 		}
 		switch {
@@ -136,11 +138,13 @@ func (c *calendar) ring(k Key) []slot {
 // load returns the counts that a clock at now sees, and the index of its window.
 func (c *calendar) load(k Key, now limiter.Time) (counts limiter.Counts, index int64) {
 	index, counts.Start = c.window.Index(now)
-	for _, s := range c.ring(k) {
-		if s.index == index {
-			counts.Current += s.count
-		} else if s.index == index-1 && c.window.Sliding {
-			counts.Previous += s.count
+	ring := c.ring(k)
+	if s := ring[index%c.depth]; s.index == index {
+		counts.Current = s.count
+	}
+	if c.window.Sliding {
+		if s := ring[(index+c.depth-1)%c.depth]; s.index == index-1 {
+			counts.Previous = s.count
 		}
 	}
 	return counts, index
@@ -168,7 +172,12 @@ func (c *calendar) status(k Key, now limiter.Time, cost int64) limiter.Status {
 }
 
 func (c *calendar) expire(k Key, now limiter.Time) bool {
-	if counts, _ := c.load(k, now); counts.Current > 0 || counts.Previous > 0 {
+	oldest, _ := c.window.Index(now)
+	if c.window.Sliding {
+		oldest--
+	}
+	// Later windows count too: a clock ahead of now may have charged them.
+	if slices.ContainsFunc(c.ring(k), func(s slot) bool { return s.index >= oldest && s.count > 0 }) {
 		return false
 	}
 	clear(c.ring(k))

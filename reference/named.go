@@ -9,7 +9,8 @@ import (
 )
 
 // Named is a Memory for callers that know counters only by Charge.Name. It hands
-// out the handles, and is safe for concurrent use.
+// out the handles itself and leaves Charge.Key 0, so that a ticket names the same
+// counters in the next store it goes to. It is safe for concurrent use.
 type Named struct {
 	mu      sync.Mutex
 	memory  *Memory
@@ -33,15 +34,21 @@ func (n *Named) Take(ctx context.Context, now limiter.Time, group []Charge) (boo
 	for i := range group {
 		n.resolve(&group[i])
 	}
-	return n.memory.Take(ctx, now, group)
+	fits, err := n.memory.Take(ctx, now, group)
+	for i := range group {
+		group[i].Key = 0
+	}
+	return fits, err
 }
 
 // Refund implements Store.
 func (n *Named) Refund(ctx context.Context, charged, now limiter.Time, c *Charge) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.resolve(c) // Again: a sweep may have given its handle to another name.
-	return n.memory.Refund(ctx, charged, now, c)
+	n.resolve(c)
+	err := n.memory.Refund(ctx, charged, now, c)
+	c.Key = 0
+	return err
 }
 
 // Sweep drops the counters that are as new by now, and returns how many remain.

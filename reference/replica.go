@@ -70,6 +70,7 @@ func (r *Replica) Decide(ctx context.Context, t *Ticket, now limiter.Time) Decis
 		}
 		switch fits := r.take(ctx, &d, group); {
 		case d.Outcome == Unavailable:
+			_ = r.Refund(ctx, t, d, now) // Worth a try; d.Err already says that the store is failing.
 			return d
 		case fits:
 		case group[0].Limit.Role == Claim && !group[0].Fits:
@@ -147,24 +148,22 @@ func (r *Replica) lockOut(ctx context.Context, d *Decision, c *Charge, gate []Ch
 }
 
 // Refund gives back what a decision charged to the rules that refund, and frees
-// its idempotency key. A second call does nothing.
-func (r *Replica) Refund(ctx context.Context, t *Ticket, d Decision, now limiter.Time) error {
+// its idempotency key. A second call does nothing, even if the first failed: a
+// store that gave no answer may have made the refund.
+func (r *Replica) Refund(ctx context.Context, t *Ticket, d Decision, now limiter.Time) (err error) {
 	for i := range t.Charges {
 		c := &t.Charges[i]
 		if !c.Charged || !c.Limit.Refund {
 			continue
 		}
-		c.Charged = false
-		store := r.Store
+		c.Charged, c.Reached = false, false // Its status is out of date.
 		if c.local {
-			store = r.Local
+			_ = r.Local.Refund(ctx, d.At, now, c)
+		} else if err == nil {
+			err = r.Store.Refund(ctx, d.At, now, c)
 		}
-		if err := store.Refund(ctx, d.At, now, c); err != nil {
-			return err
-		}
-		c.Reached = false // Its status is out of date.
 	}
-	return nil
+	return err
 }
 
 // DescribeRest sets the status of the charges that a decision did not reach or
@@ -184,7 +183,7 @@ func (r *Replica) DescribeRest(ctx context.Context, t *Ticket, d Decision) {
 func (t *Ticket) Delay(d Decision) (delay limiter.Time) {
 	for i := range t.Charges {
 		if c := &t.Charges[i]; c.Charged && c.Limit.Bucket != nil && c.Limit.Rule.Queue {
-			delay = max(delay, c.Status.Reset-c.Limit.Bucket.Price(c.Cost).Whole-d.At)
+			delay = max(delay, c.Status.Reset-c.Limit.Bucket.Price(c.Cost).Ceil()-d.At)
 		}
 	}
 	return delay

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // An Enum is a string type with a closed set of values. Letter case is free.
@@ -61,7 +62,7 @@ func (n *Node) decodeStruct(v reflect.Value) error {
 	for _, member := range members {
 		f := fields.find(member.Key)
 		if f == nil {
-			return member.KeyPlace.Errorf("unknown key %s; %s", Quote(member.Key), Suggest(member.Key, fields.keys()))
+			return member.KeyPlace.Errorf("unknown key %s; %s", member.QuoteKey(), Suggest(member.Key, fields.keys()))
 		}
 		if err := member.decode(v.FieldByIndex(f.Index)); err != nil {
 			return err
@@ -98,8 +99,12 @@ func (n *Node) decodeMap(v reflect.Value) error {
 	}
 	v.Set(reflect.MakeMapWithSize(v.Type(), len(n.Children)))
 	for _, member := range n.Children {
-		value := reflect.New(v.Type().Elem()).Elem()
-		if err := member.decode(value); err != nil {
+		value, shown := reflect.New(v.Type().Elem()).Elem(), member
+		if member.Secret { // The key is free text, and may be a secret that lacks its colon.
+			shown = member.Clone()
+			shown.Key = n.Key
+		}
+		if err := shown.decode(value); err != nil {
 			return err
 		}
 		v.SetMapIndex(reflect.ValueOf(member.Key).Convert(v.Type().Key()), value)
@@ -180,13 +185,19 @@ type field struct {
 
 type fields []field
 
+var fieldCache sync.Map // reflect.Type to fields
+
 func fieldsOf(t reflect.Type) fields {
+	if cached, ok := fieldCache.Load(t); ok {
+		return cached.(fields)
+	}
 	var all fields
 	for _, f := range reflect.VisibleFields(t) {
 		if key, ok := f.Tag.Lookup("yaml"); ok {
 			all = append(all, field{f, key})
 		}
 	}
+	fieldCache.Store(t, all)
 	return all
 }
 

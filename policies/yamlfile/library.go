@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,6 +26,10 @@ type Source struct {
 	File    string
 	Data    []byte
 	Builtin bool
+	// Secret says that the file holds secrets, so that errors quote none of it.
+	Secret bool
+	// Example is a short file of this kind, for when the text is nothing like one.
+	Example string
 }
 
 // Names lists the built-ins in order.
@@ -68,14 +73,15 @@ func (s Source) Stem() string {
 
 // Parse reads the source, which must be a map of a version no later than this.
 func (s Source) Parse(version int64) (*Node, error) {
-	root, err := Parse(s.File, s.Data)
+	root, err := s.parse()
+	model := cmp.Or(s.Example, "one that limitrig show prints")
 	switch {
 	case err != nil:
 		return nil, err
 	case root.Kind == Null:
-		return nil, root.Errorf("the file is empty; start from one that limitrig show prints")
+		return nil, root.Errorf("the file is empty; start from %s", model)
 	case root.Kind != Map:
-		return nil, root.Errorf("the file does not hold key: value lines; start from one that limitrig show prints")
+		return nil, root.Errorf("the file does not hold key: value lines; start from %s", model)
 	}
 	// Before any key is judged: a later format has keys that this one lacks.
 	if n := root.Get("version"); n != nil {

@@ -32,6 +32,8 @@ type Node struct {
 	// or a boolean.
 	Text    string
 	Literal bool
+	// Secret keeps the text and the key out of errors.
+	Secret bool
 	// Children are the items of a list or the members of a map, in order.
 	Children []*Node
 }
@@ -148,8 +150,19 @@ func (n *Node) describe() string {
 	case Null:
 		return "an empty value"
 	default:
+		if n.Secret {
+			return "the value"
+		}
 		return Quote(n.Text)
 	}
+}
+
+// QuoteKey names the key of n in a message.
+func (n *Node) QuoteKey() string {
+	if n.Secret {
+		return "(not shown)"
+	}
+	return Quote(n.Key)
 }
 
 // Quote quotes a value for a message, shortened if it is long.

@@ -13,9 +13,11 @@ import (
 
 // Limits on one file, far above real use.
 const (
-	MaxBytes  = 4 << 20
-	maxValues = 500_000 // after aliases are expanded
-	maxDepth  = 40
+	MaxBytes   = 8 << 20
+	maxValues  = 500_000      // after aliases are expanded
+	maxText    = 2 * MaxBytes // likewise
+	maxMembers = 5000         // of one map
+	maxDepth   = 40
 )
 
 // ReadFile returns the bytes of a file of at most MaxBytes.
@@ -33,7 +35,10 @@ func ReadFile(path string) ([]byte, error) {
 }
 
 // Parse reads the one document in data. file names it in errors.
-func Parse(file string, data []byte) (*Node, error) {
+func Parse(file string, data []byte) (*Node, error) { return Source{File: file, Data: data}.parse() }
+
+func (s Source) parse() (*Node, error) {
+	file, data := s.File, s.Data
 	loader, err := yaml.NewLoader(bytes.NewReader(data))
 	if err != nil {
 		return nil, err
@@ -44,9 +49,9 @@ func Parse(file string, data []byte) (*Node, error) {
 		if err := loader.Load(&document); errors.Is(err, io.EOF) {
 			return root, nil
 		} else if err != nil {
-			return nil, syntaxError(file, data, err)
+			return nil, s.syntaxError(err)
 		}
-		c := converter{file: file}
+		c := converter{file: file, secret: s.Secret}
 		node, err := c.convert(document.Content[0], 0)
 		switch {
 		case err != nil:
@@ -78,7 +83,8 @@ func ParseArgument(argument, value string) (*Node, error) {
 	return root, nil
 }
 
-func syntaxError(file string, data []byte, err error) error {
+func (s Source) syntaxError(err error) error {
+	file, data := s.File, s.Data
 	var load *yaml.LoadError
 	if !errors.As(err, &load) {
 		return fmt.Errorf("%s: %w; check the YAML syntax", file, err)
@@ -95,6 +101,9 @@ func syntaxError(file string, data []byte, err error) error {
 			remedy = "indent with spaces, not tabs"
 		}
 	}
+	if s.Secret { // The library's message may quote the text.
+		return place.Errorf("not valid YAML; %s", remedy)
+	}
 	if load.ContextMsg != "" && load.ContextMark.Line > 0 && load.ContextMark.Line != place.Line {
 		return place.Errorf("not valid YAML: %s (%s from line %d); %s", load.Message, load.ContextMsg, load.ContextMark.Line, remedy)
 	}
@@ -102,14 +111,19 @@ func syntaxError(file string, data []byte, err error) error {
 }
 
 type converter struct {
-	file   string
-	values int
+	file         string
+	secret       bool
+	values, text int
 }
 
 func (c *converter) convert(in *yaml.Node, depth int) (*Node, error) {
-	n := &Node{Place: Place{c.file, in.Line, in.Column}}
-	if c.values++; c.values > maxValues || depth > maxDepth {
-		return nil, n.Errorf("the file holds more than %d values or %d levels; use fewer aliases or less nesting", maxValues, maxDepth)
+	n := &Node{Place: Place{c.file, in.Line, in.Column}, Secret: c.secret}
+	c.values, c.text = c.values+1, c.text+len(in.Value)
+	switch {
+	case c.values > maxValues || c.text > maxText || depth > maxDepth:
+		return nil, n.Errorf("with aliases expanded, the file holds more than %d values, %d MB or %d levels; use fewer aliases or less nesting", maxValues, maxText>>20, maxDepth)
+	case in.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(in.ShortTag(), "!!"):
+		return nil, n.Errorf("a YAML tag means nothing here; remove it, or quote a value that begins with !")
 	}
 	switch in.Kind {
 	case yaml.AliasNode:
@@ -129,6 +143,9 @@ func (c *converter) convert(in *yaml.Node, depth int) (*Node, error) {
 	default:
 		if tag := in.ShortTag(); tag != "!!null" {
 			n.Kind, n.Text, n.Literal = Scalar, in.Value, tag == "!!int" || tag == "!!float" || tag == "!!bool"
+			if tag == "!!bool" {
+				n.Text = strings.ToLower(n.Text) // Attributes are compared as text.
+			}
 		}
 	}
 	return n, nil
@@ -144,11 +161,12 @@ func (c *converter) convertMembers(n *Node, pairs []*yaml.Node, depth int) error
 			return err
 		}
 		member.Key, member.KeyPlace = key.Value, Place{c.file, key.Line, key.Column}
+		c.text += len(key.Value)
 		switch first := seen[key.Value]; {
 		case key.Kind != yaml.ScalarNode:
 			return member.KeyPlace.Errorf("a key must be a plain word; quote a value that begins with { or [")
 		case first != nil:
-			return member.KeyPlace.Errorf("%s is given twice, first on line %d; keep one", Quote(key.Value), first.KeyPlace.Line)
+			return member.KeyPlace.Errorf("%s is given twice, first on line %d; keep one", member.QuoteKey(), first.KeyPlace.Line)
 		case key.ShortTag() == "!!merge":
 			for j := range max(len(member.Children), 1) {
 				if member.Item(j).Kind != Map {
@@ -168,6 +186,9 @@ func (c *converter) convertMembers(n *Node, pairs []*yaml.Node, depth int) error
 			seen[member.Key] = member
 			n.Children = append(n.Children, member)
 		}
+	}
+	if len(n.Children) > maxMembers {
+		return n.Errorf("this map has %d keys; write at most %d", len(n.Children), maxMembers)
 	}
 	return nil
 }

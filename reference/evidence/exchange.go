@@ -42,6 +42,8 @@ type Identity struct {
 	// Minted names the attributes that were made up for this run, so that
 	// counters keyed on them start empty and see no other traffic.
 	Minted []string `json:"minted,omitempty"`
+	// InvalidKey says that the key is known not to be a good one.
+	InvalidKey bool `json:"invalid_key,omitempty"`
 }
 
 // An Exchange is one request and its response. The limiter decided it at some
@@ -50,8 +52,10 @@ type Exchange struct {
 	Seq int `json:"seq"`
 	// Probe is the check that the request was planned for, and Rule the rule
 	// that it aimed at.
-	Probe    string `json:"probe,omitempty"`
-	Rule     string `json:"rule,omitempty"`
+	Probe string `json:"probe,omitempty"`
+	Rule  string `json:"rule,omitempty"`
+	// Twist says how the request differs from the usual: "on a new connection".
+	Twist    string `json:"twist,omitempty"`
 	Identity string `json:"identity"`
 	Replica  int    `json:"replica,omitempty"`
 	Method   string `json:"method"`
@@ -75,4 +79,29 @@ type Exchange struct {
 	// Body is kept for error statuses only. BodyCut says that it is incomplete.
 	Body    string `json:"body,omitempty"`
 	BodyCut bool   `json:"body_cut,omitempty"`
+}
+
+// A History is what a live run saw: all that is needed to judge it again.
+type History struct {
+	// Start is the instant that the exchanges' times count from.
+	Start      time.Time  `json:"start"`
+	Identities []Identity `json:"identities"`
+	Exchanges  []Exchange `json:"-"`
+	// Probes says of each planned check whether it ran to its end (Passed), was
+	// cut short (Undecided) or was Skipped. Only the judge can make one Failed.
+	Probes  []Check  `json:"probes,omitempty"`
+	Outages []Outage `json:"outages,omitempty"`
+	// Targets are the requests given, as "METHOD URL" without secrets.
+	Targets []string `json:"targets,omitempty"`
+	// Stopped says why the run ended early, if it did, and Interrupted that the
+	// user ended it.
+	Stopped     string `json:"stopped,omitempty"`
+	Interrupted bool   `json:"interrupted,omitempty"`
+}
+
+// An Outage of the store may have been in force throughout Possible, and was
+// throughout Certain.
+type Outage struct {
+	Possible Span `json:"possible"`
+	Certain  Span `json:"certain"`
 }

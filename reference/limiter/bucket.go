@@ -66,7 +66,7 @@ func (b *Bucket) Status(s Level, now Time, cost int64) Status {
 	debt := s.debt(now)
 	used, _ := mulDiv(int64(debt.Whole), b.limit, debt.Part+int64(b.per)-1, int64(b.per)) // Up: only whole tokens remain.
 	until := func(used int64) Time {
-		if wait := b.sub(debt, b.Price(used)).ceil(); wait > 0 {
+		if wait := b.sub(debt, b.Price(used)).Ceil(); wait > 0 {
 			return max(now, s.Last) + wait
 		}
 		return now
@@ -79,7 +79,7 @@ func (b *Bucket) Status(s Level, now Time, cost int64) Status {
 }
 
 // Expiry implements Algorithm.
-func (b *Bucket) Expiry(s Level) Time { return max(s.Full.ceil(), s.Last) }
+func (b *Bucket) Expiry(s Level) Time { return max(s.Full.Ceil(), s.Last) }
 
 // debt is how long the bucket takes to fill, from now.
 func (s Level) debt(now Time) Exact {
@@ -111,7 +111,8 @@ func (x Exact) less(y Exact) bool {
 	return x.Whole < y.Whole || x.Whole == y.Whole && x.Part < y.Part
 }
 
-func (x Exact) ceil() Time {
+// Ceil rounds up to the microsecond.
+func (x Exact) Ceil() Time {
 	if x.Part > 0 {
 		return x.Whole + 1
 	}

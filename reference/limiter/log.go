@@ -41,15 +41,17 @@ func (l *Log) Fits(s Entries, now Time, cost int64) bool {
 func (l *Log) Charge(s Entries, now Time, cost int64) Entries {
 	cost, now = min(cost, l.Limit), max(now, s.newest())
 	s = l.trim(s, now)
-	s.used += cost
 	if len(s.list) > s.head && s.newest() == now {
-		s.list[len(s.list)-1].Cost += cost
+		last := &s.list[len(s.list)-1]
+		cost = min(cost, l.Limit-last.Cost) // More would decide nothing, and could overflow.
+		last.Cost += cost
 	} else {
 		if len(s.list) == cap(s.list) && s.head >= len(s.list)/2 {
 			s.list, s.head = slices.Delete(s.list, 0, s.head), 0
 		}
 		s.list = append(s.list, Entry{now, cost})
 	}
+	s.used += cost
 	// Counted rejections would grow the log without end, but entries older than
 	// a full log's worth decide nothing.
 	for s.used-s.list[s.head].Cost >= l.Limit {

@@ -28,6 +28,10 @@ type Window struct {
 	Bias Time
 }
 
+// MaxCount is where a window stops counting rejections, so that the sum of two
+// counts is exact in Redis.
+const MaxCount = 1 << 51
+
 // Counts is the state of a Window. Where windows follow the calendar, clocks
 // that disagree have two open at once, so a store keeps a count for each Index
 // and builds the Counts that a clock sees.
@@ -62,7 +66,7 @@ func (w *Window) Fits(s Counts, now Time, cost int64) bool {
 // Charge implements Algorithm.
 func (w *Window) Charge(s Counts, now Time, cost int64) Counts {
 	s = w.roll(s, now)
-	s.Current += min(cost, w.Limit)
+	s.Current = min(s.Current+min(cost, w.Limit), MaxCount)
 	return s
 }
 

@@ -1,12 +1,19 @@
 -- The twin of Fits, Charge and Refund in package limiter; the store suite keeps
 -- the two alike. It returns each counter's state, and Go derives the headers.
 --
--- ARGV: now, the time charged (0 unless this is a refund), how long keys outlive
--- their use in ms (0 for ever), then WIDTH values for each charge.
+-- ARGV: the deadline on this server's clock, now, the time charged (0 unless this
+-- is a refund), how long keys outlive their use in ms (0 for ever), then WIDTH
+-- values for each charge.
 -- KEYS: two for each charge, its counter and that of the previous window.
+-- The reply begins with this server's clock.
 -- Numbers stay below 2^53 and become text only through %d.
 
-local now, charged, linger = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
+local time = redis.call('TIME')
+local clock = time[1] * 1000000 + time[2]
+if clock > tonumber(ARGV[1]) then return redis.error_reply('ERR the request reached Redis after its deadline') end
+
+local now, charged, linger = tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
+local MAX_COUNT = 2 ^ 51
 local WIDTH = 10
 
 local function text(n) return string.format('%d', n) end
@@ -86,7 +93,7 @@ function kinds.window(key, previousKey, cost, limit, per, bias, life, calendar)
     fits = cost <= limit - state[2] - weighted,
     state = function() return state end,
     charge = function()
-      state[2] = state[2] + math.min(cost, limit)
+      state[2] = math.min(state[2] + math.min(cost, limit), MAX_COUNT)
       save(key, state, state[1] + life)
     end,
     refund = function()
@@ -106,11 +113,11 @@ function kinds.log(key, _, cost, limit, per)
   local function get(i) return unpack(numbers(redis.call('HGET', key, text(i)), 2)) end
   local function put(i, at, amount) redis.call('HSET', key, text(i), text(at) .. ' ' .. text(amount)) end
   local function newest() return head < tail and (get(tail - 1)) or 0 end
-  local function trimmed(time)
+  local function trimmed(by)
     local i, left = head, used
     while i < tail do
       local at, amount = get(i)
-      if at + per > time then break end
+      if at + per > by then break end
       i, left = i + 1, left - amount
     end
     return i, left
@@ -145,13 +152,15 @@ function kinds.log(key, _, cost, limit, per)
       local at, amount = math.max(now, newest()), math.min(cost, limit)
       local live = trimmed(at)
       while head < live do drop() end
-      used = used + amount
       if head < tail and newest() == at then
-        put(tail - 1, at, select(2, get(tail - 1)) + amount)
+        local _, held = get(tail - 1)
+        amount = math.min(amount, limit - held)
+        put(tail - 1, at, held + amount)
       else
         put(tail, at, amount)
         tail = tail + 1
       end
+      used = used + amount
       while used - select(2, get(head)) >= limit do drop() end
       finish()
     end,
@@ -175,14 +184,14 @@ end
 
 local counters, fits = {}, true
 for i = 1, #KEYS / 2 do
-  local first, values = 4 + (i - 1) * WIDTH, {}
+  local first, values = 5 + (i - 1) * WIDTH, {}
   for j = first + 3, first + WIDTH - 1 do values[#values + 1] = tonumber(ARGV[j]) end
   local counter = kinds[ARGV[first]](KEYS[2 * i - 1], KEYS[2 * i], unpack(values))
   counter.spends = {[true] = ARGV[first + 1] == '1', [false] = ARGV[first + 2] == '1'}
   counters[i], fits = counter, fits and counter.fits
 end
 
-local reply = {}
+local reply = {clock}
 for i, counter in ipairs(counters) do
   if charged > 0 then
     counter.refund()

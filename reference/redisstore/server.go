@@ -2,8 +2,9 @@ package redisstore
 
 import (
 	"context"
+	_ "embed" // for the script
 	"errors"
-	"net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,8 +24,20 @@ const Embedded = "miniredis"
 type Server struct {
 	client   *redis.Client
 	embedded *miniredis.Miniredis
-	down     atomic.Bool
+	timeout  time.Duration
+	opened   time.Time
+	// epoch is what the server's clock showed at opened, or a little more. It is
+	// 0 until the server has answered, and after a failure.
+	epoch atomic.Int64
 }
+
+//go:embed decide.lua
+var source string
+
+var script = redis.NewScript(source)
+
+// go-redis's own errors quote parts of the URL, which may be of the password.
+var errAddress = errors.New("the Redis address is not valid; write miniredis, or a URL such as redis://127.0.0.1:6379/0, with any / ? or # in a password percent-encoded")
 
 // Callers report failures themselves, once; go-redis would log each dial.
 var silence = sync.OnceFunc(logging.Disable)
@@ -33,7 +46,7 @@ var silence = sync.OnceFunc(logging.Disable)
 // connect. No command takes longer than timeout, and none is sent twice.
 func Open(address string, timeout time.Duration) (*Server, error) {
 	silence()
-	s := &Server{}
+	s := &Server{timeout: timeout, opened: time.Now()}
 	options := &redis.Options{}
 	var err error
 	if address == Embedded {
@@ -41,11 +54,8 @@ func Open(address string, timeout time.Duration) (*Server, error) {
 			return nil, err
 		}
 		options.Addr = s.embedded.Addr()
-	} else if options, err = redis.ParseURL(address); err != nil {
-		if quoting := new(url.Error); errors.As(err, &quoting) { // It would show the password.
-			err = errors.New("the URL does not parse")
-		}
-		return nil, errors.New(err.Error() + "; write miniredis, or a URL such as redis://127.0.0.1:6379/0")
+	} else if options, err = redis.ParseURL(address); err != nil || strings.Contains(address, "#") {
+		return nil, errAddress
 	}
 	// A retry of a script that timed out would count the request twice.
 	options.MaxRetries, options.DialerRetries, options.ContextTimeoutEnabled = -1, 1, true
@@ -81,16 +91,33 @@ func (s *Server) Close() error {
 	return s.client.Close()
 }
 
-// do runs a command that changes counters. After a failure the server must first
-// answer a PING: commands sent to one that is stalled would wait in its sockets,
-// and all be counted when it woke.
-func (s *Server) do(ctx context.Context, command func() error) (err error) {
-	if s.down.Load() {
-		err = s.Ping(ctx)
+// decide runs the script. One sent to a stalled server waits in a socket, and runs
+// when the server wakes, long after its request was answered. So each carries its
+// deadline, on the server's clock, and does nothing once that has passed.
+func (s *Server) decide(ctx context.Context, keys []string, args []any) ([]int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	epoch := s.epoch.Load()
+	if epoch == 0 {
+		sent := s.sinceOpened(time.Now())
+		clock, err := s.Now(ctx)
+		if err != nil {
+			return nil, err
+		}
+		epoch = int64(clock) - sent
 	}
-	if err == nil {
-		err = command()
+	deadline, _ := ctx.Deadline()
+	sent := s.sinceOpened(time.Now())
+	reply, err := script.Run(ctx, s.client, keys, append([]any{epoch + s.sinceOpened(deadline)}, args...)...).Int64Slice()
+	if err == nil && len(reply) == 0 {
+		err = errReply
 	}
-	s.down.Store(err != nil)
-	return err
+	if err != nil {
+		s.epoch.Store(0)
+		return nil, err
+	}
+	s.epoch.Store(reply[0] - sent)
+	return reply[1:], nil
 }
+
+func (s *Server) sinceOpened(t time.Time) int64 { return t.Sub(s.opened).Microseconds() }

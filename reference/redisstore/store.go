@@ -1,27 +1,20 @@
 // Package redisstore keeps the reference engine's counters in Redis, or in an
-// embedded miniredis. One script decides each group atomically. The time is
-// always an argument, and no decision depends on a key's expiry.
+// embedded miniredis. One script decides each group atomically. The time of a
+// decision is always an argument, and no decision depends on a key's expiry.
 package redisstore
 
 import (
 	"context"
 	"crypto/sha256"
-	_ "embed" // for the script
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/reference/limiter"
 )
-
-//go:embed decide.lua
-var source string
-
-var script = redis.NewScript(source)
 
 // width is the number of script arguments for each charge.
 const width = 10
@@ -71,7 +64,7 @@ func (s *Store) Refund(ctx context.Context, charged, now limiter.Time, c *refere
 	return err
 }
 
-func (s *Store) run(ctx context.Context, charged, now limiter.Time, group []reference.Charge) (reply []int64, err error) {
+func (s *Store) run(ctx context.Context, charged, now limiter.Time, group []reference.Charge) ([]int64, error) {
 	keys := make([]string, 0, 2*len(group))
 	args := append(make([]any, 0, 3+width*len(group)), int64(now), int64(charged), s.linger.Milliseconds())
 	inWindow := now
@@ -94,11 +87,7 @@ func (s *Store) run(ctx context.Context, charged, now limiter.Time, group []refe
 			args = append(args, v)
 		}
 	}
-	err = s.server.do(ctx, func() (err error) {
-		reply, err = script.Run(ctx, s.server.client, keys, args...).Int64Slice()
-		return err
-	})
-	return reply, err
+	return s.server.decide(ctx, keys, args)
 }
 
 // key names a counter. The caller's name is hashed, as it may be a secret, and
@@ -141,11 +130,12 @@ func status(c *reference.Charge, state []int64, now limiter.Time) limiter.Status
 	}
 }
 
-// Clear deletes the store's own keys, and no others. The prefix must hold none
-// of the characters * ? [ and \.
+var quoteGlob = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+
+// Clear deletes the store's own keys, and no others.
 func (s *Store) Clear(ctx context.Context) error {
 	for cursor := uint64(0); ; {
-		keys, next, err := s.server.client.Scan(ctx, cursor, s.prefix+"*", 1000).Result()
+		keys, next, err := s.server.client.Scan(ctx, cursor, quoteGlob.Replace(s.prefix)+"*", 1000).Result()
 		if err == nil && len(keys) > 0 {
 			err = s.server.client.Del(ctx, keys...).Err()
 		}

@@ -133,8 +133,10 @@ func (d *Deployment) Sweep() (live int) {
 func (d *Deployment) Serve(ctx context.Context, listeners []net.Listener) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for i, listener := range listeners {
+		handler := d.newHandler(i)
+		handler.onSocket = true
 		server := &http.Server{
-			Handler: d.Handler(i), ErrorLog: slog.NewLogLogger(d.Log.Handler(), slog.LevelWarn),
+			Handler: handler, ErrorLog: slog.NewLogLogger(d.Log.Handler(), slog.LevelWarn),
 			ReadTimeout: 30 * time.Second, IdleTimeout: 10 * time.Minute, MaxHeaderBytes: 64 << 10,
 		}
 		group.Go(func() error {

@@ -37,7 +37,9 @@ var (
 )
 
 // Handler returns one replica, counting from 0.
-func (d *Deployment) Handler(replica int) http.Handler {
+func (d *Deployment) Handler(replica int) http.Handler { return d.newHandler(replica) }
+
+func (d *Deployment) newHandler(replica int) *handler {
 	return &handler{Deployment: d, replica: d.replicas[replica], needsBody: wire.NeedsBody(d.Policy)}
 }
 
@@ -45,6 +47,8 @@ type handler struct {
 	*Deployment
 	replica   *reference.Replica
 	needsBody bool
+	// onSocket says that no Go code reads the response headers afterwards.
+	onSocket bool
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -84,6 +88,9 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if h.Hooks.Response != nil {
 		h.Hooks.Response(reply.On, &response)
+	}
+	if h.onSocket {
+		h.format.Respell(response.Header)
 	}
 	w.WriteHeader(response.Status)
 	_, _ = w.Write(response.Body) // A client that has gone needs no answer.

@@ -128,7 +128,7 @@ func (r *Refusal) CompareBody(body string, known map[policies.Quantity]string) [
 	c := comparison{known: known, optional: r.Optional}
 	switch {
 	case r.isText():
-		if !c.matches(r.body, body) && !c.matches(r.body, strings.TrimSpace(body)) && r.body.literal != strings.TrimSpace(body) {
+		if !c.matches(r.body, body) && !c.matches(r.body, strings.TrimSpace(body)) {
 			return []Difference{{Field: "body", Want: r.body.node.Text, Got: body}}
 		}
 	case r.body != nil && !json.Valid([]byte(body)):
@@ -182,19 +182,24 @@ func (c *comparison) compare(want *value, got gjson.Result, field string) {
 
 func (c *comparison) matches(want *value, text string) bool {
 	if want.literal != "" {
-		return false
+		return want.literal == text
 	}
 	captures, ok := want.pattern.match(text)
 	for _, found := range captures {
 		if known, isKnown := c.known[found.quantity]; isKnown {
-			unescaped, _ := url.PathUnescape(found.text)
-			ok = ok && (found.text == known || found.quantity == policies.QPath && unescaped == known)
+			ok = ok && (found.text == known || found.quantity == policies.QPath && (escapes(found.text, known) || escapes(known, found.text)))
 		} else if found.quantity.Numeric() {
 			_, err := readNumber(found.text, true)
 			ok = ok && err == nil
 		}
 	}
 	return ok
+}
+
+// escapes reports whether escaped is a spelling of path.
+func escapes(escaped, path string) bool {
+	unescaped, err := url.PathUnescape(escaped)
+	return err == nil && unescaped == path
 }
 
 func (c *comparison) describe(want *value) string {
@@ -206,10 +211,11 @@ func (c *comparison) describe(want *value) string {
 	case want.literal != "":
 		return want.literal
 	}
-	text := want.template.Source
+	var pairs []string
 	for q, known := range c.known {
-		text = strings.ReplaceAll(text, "{"+string(q)+"}", known)
+		pairs = append(pairs, "{"+string(q)+"}", known)
 	}
+	text := strings.NewReplacer(pairs...).Replace(want.template.Source)
 	if want.template.Sole().Numeric() {
 		return "the number " + text
 	}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference"
@@ -85,7 +86,9 @@ func (f *Facts) render(t policies.Template, n Notation) string {
 // A pattern is the inverse of render: it finds the quantities in a text.
 type pattern struct {
 	quantities []policies.Quantity
-	expression *regexp.Regexp // nil for one quantity alone
+	// expression is nil for one quantity alone. It is compiled on first use, as a
+	// server never needs it.
+	expression func() *regexp.Regexp
 }
 
 type capture struct {
@@ -110,14 +113,14 @@ func compile(t policies.Template) pattern {
 			expression += quote(part.Text)
 		}
 	}
-	p.expression = regexp.MustCompile(expression + `$`)
+	p.expression = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression + `$`) })
 	return p
 }
 
 func (p pattern) match(text string) ([]capture, bool) {
 	found := []string{text, text}
 	if p.expression != nil {
-		if found = p.expression.FindStringSubmatch(text); found == nil {
+		if found = p.expression().FindStringSubmatch(text); found == nil {
 			return nil, false
 		}
 	}

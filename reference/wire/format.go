@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"slices"
@@ -53,6 +54,8 @@ type Reply struct {
 	Reported, Refused *Facts
 	// All holds every rule that applies, if the format describes them.
 	All []Facts
+
+	path string
 }
 
 // Reply gathers what the response to a decision says. path is the request's, as
@@ -63,7 +66,7 @@ func (f *Format) Reply(t *reference.Ticket, d reference.Decision, path string) R
 		facts.Path = path
 		return &facts
 	}
-	r := Reply{On: policies.OnAdmitted}
+	r := Reply{On: policies.OnAdmitted, path: path}
 	if c := t.Reported(d); c != nil {
 		r.Reported = facts(c.Limit, c.Status)
 	}
@@ -83,6 +86,17 @@ func (f *Format) Reply(t *reference.Ticket, d reference.Decision, path string) R
 		}
 	}
 	return r
+}
+
+// Respell gives the headers the letter case that the policy does. Header.Get no
+// longer finds them, so it is the last step before they go to a socket.
+func (f *Format) Respell(header http.Header) {
+	for _, h := range f.Headers {
+		if values, sent := header[h.Key]; sent {
+			delete(header, h.Key)
+			header[h.Name] = values
+		}
+	}
 }
 
 // Write sets the reply's headers, and returns its body.
@@ -111,13 +125,7 @@ func (f *Format) Write(header http.Header, r *Reply) (body []byte) {
 	if r.Refusal == nil {
 		return nil
 	}
-	about := r.Refused
-	if about == nil {
-		if about = r.Reported; about == nil {
-			about = &Facts{}
-		}
-	}
-	contentType, body := r.Refusal.render(about)
+	contentType, body := r.Refusal.render(cmp.Or(r.Refused, r.Reported, &Facts{Path: r.path}))
 	if contentType != "" {
 		header.Set("Content-Type", contentType)
 	}

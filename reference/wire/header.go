@@ -97,6 +97,9 @@ func (h *Header) write(about *Facts, all []Facts) string {
 // sentence about the value. Parameters and members that the policy does not
 // mention are ignored.
 func (h *Header) Parse(lines []string) ([]Statement, error) {
+	if len(lines) == 0 {
+		return nil, errors.New("is missing")
+	}
 	if q := h.Value.Sole(); q != "" && h.each == nil {
 		statement, err := h.statement([]capture{{q, strings.TrimSpace(lines[0])}})
 		if len(lines) > 1 || errors.Is(err, ErrUnreadable) && h.Notation.Unit != policies.AsHTTPDate && twice.MatchString(lines[0]) {

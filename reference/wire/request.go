@@ -44,6 +44,8 @@ func NeedsBody(p *policies.Policy) bool {
 
 func carried(c policies.Carrier, r *http.Request) string {
 	switch {
+	case strings.EqualFold(c.Header, "Host"): // net/http keeps it apart.
+		return r.Host
 	case c.Header != "":
 		return r.Header.Get(c.Header)
 	case c.Query != "":
@@ -136,6 +138,8 @@ func SetCarried(c policies.Carrier, r *http.Request, value string) {
 		return strings.Join(append(pairs, name+"="+value), separator)
 	}
 	switch {
+	case strings.EqualFold(c.Header, "Host"):
+		r.Host = value
 	case c.Header != "":
 		r.Header.Set(c.Header, value)
 	case c.Query != "":

@@ -34,6 +34,8 @@ type unit struct {
 // ErrUnreadable marks a value of which nothing can be made.
 var ErrUnreadable = errors.New("cannot be read")
 
+var errNegative = errors.New("is negative")
+
 var units = map[policies.Unit]unit{
 	policies.AsSeconds:           number(limiter.Second),
 	policies.AsEpoch:             number(limiter.Second),
@@ -47,7 +49,10 @@ var units = map[policies.Unit]unit{
 			if err != nil {
 				return 0, ErrUnreadable
 			}
-			return limiter.Length(d), nil
+			if d < 0 {
+				err = errNegative
+			}
+			return limiter.Length(d), err
 		},
 	},
 	policies.AsHTTPDate: {
@@ -105,7 +110,7 @@ func readNumber(text string, fractions bool) (float64, error) {
 	case err != nil || !decimal.MatchString(text):
 		return 0, ErrUnreadable
 	case strings.HasPrefix(text, "-"):
-		return value, errors.New("is negative")
+		return value, errNegative
 	case !fractions:
 		return value, errors.New("is not a whole number")
 	}

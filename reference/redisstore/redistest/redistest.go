@@ -24,11 +24,12 @@ type Server struct {
 // PATH the test is skipped, or fails if the variable CI is set.
 func Start(t testing.TB) (url string) {
 	t.Helper()
-	return StartWith(t).URL
+	return StartAt(t, FreeAddress(t)).URL
 }
 
-// StartWith is Start with further arguments for redis-server.
-func StartWith(t testing.TB, arguments ...string) Server {
+// StartAt is Start on an address from FreeAddress, with further arguments for
+// redis-server.
+func StartAt(t testing.TB, address string, arguments ...string) Server {
 	t.Helper()
 	program, err := exec.LookPath("redis-server")
 	if err != nil && os.Getenv("CI") == "" {
@@ -36,7 +37,6 @@ func StartWith(t testing.TB, arguments ...string) Server {
 	}
 	check(t, err)
 
-	address := FreeAddress(t)
 	host, port, err := net.SplitHostPort(address)
 	check(t, err)
 	cmd := exec.Command(program, append([]string{"--bind", host, "--port", port, "--save", "", "--appendonly", "no", "--dir", t.TempDir()}, arguments...)...)

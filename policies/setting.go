@@ -1,0 +1,120 @@
+package policies
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/limitrig/limitrig/policies/yamlfile"
+)
+
+// A Setting replaces the value at a dotted path, such as RULE.FIELD, and makes
+// it binding.
+type Setting struct {
+	Path  string
+	Value *yamlfile.Node
+}
+
+// ParseSetting reads the argument of --set.
+func ParseSetting(argument string) (Setting, error) {
+	path, text, found := strings.Cut(argument, "=")
+	if !found || strings.TrimSpace(text) == "" {
+		return Setting{}, fmt.Errorf("--set %s: the value is missing; write RULE.FIELD=VALUE, such as organisation.limit=10", yamlfile.Quote(argument))
+	}
+	value, err := yamlfile.ParseArgument("--set "+argument, text)
+	return Setting{strings.TrimSpace(path), value}, err
+}
+
+func applySettings(tree *yamlfile.Node, settings []Setting) error {
+	// Algorithms first: a new one drops the fields that it does not take, and
+	// must not hide a mistake in another setting.
+	for _, algorithms := range []bool{true, false} {
+		for _, s := range settings {
+			if strings.HasSuffix(s.Path, ".algorithm") == algorithms {
+				if err := applySetting(tree, s); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func applySetting(tree *yamlfile.Node, s Setting) error {
+	parent, key, err := put(tree, s)
+	if err == nil && slices.Contains(ruleNodes(tree), parent) {
+		dropFromPlans(tree, parent.At("name").Text, key)
+	}
+	return err
+}
+
+// put sets the value at a path, and returns the map that holds it and its key.
+func put(tree *yamlfile.Node, s Setting) (parent *yamlfile.Node, key string, err error) {
+	parent, rest := descend(tree, s.Path)
+	if parent == tree {
+		if err := checkSection(tree, s); err != nil {
+			return nil, "", err
+		}
+	}
+	value := s.Value.Clone()
+	for key = firstKey(tree, parent, rest); key != rest; key = firstKey(tree, parent, rest) {
+		if parent, err = openMap(tree, parent, key, value.Place); err != nil {
+			return nil, "", err
+		}
+		rest = rest[len(key)+1:]
+	}
+	value.Key, value.KeyPlace = key, value.Place
+	replace(tree, parent, value)
+	bind(tree, s.Path)
+	return parent, key, nil
+}
+
+// firstKey returns the key of parent that path begins with, which parent may
+// not hold yet.
+func firstKey(tree, parent *yamlfile.Node, path string) string {
+	if parent.Get(path) != nil || parent == tree.Get("assumed") {
+		return path
+	}
+	key, _, _ := strings.Cut(path, ".")
+	if isPlan(tree, parent) {
+		for _, name := range ruleNodeNames(tree) {
+			if within(path, name) && len(name) > len(key) {
+				key = name
+			}
+		}
+	}
+	return key
+}
+
+func isPlan(tree, n *yamlfile.Node) bool { return slices.Contains(tree.Get("plans").Members(), n) }
+
+// openMap makes a member of parent a map, keeping what its short form said.
+func openMap(tree, parent *yamlfile.Node, key string, at yamlfile.Place) (*yamlfile.Node, error) {
+	member := &yamlfile.Node{Kind: yamlfile.Map, Place: at, Key: key, KeyPlace: at}
+	switch old := parent.Get(key); {
+	case old == nil:
+	case old.Kind == yamlfile.List:
+		return nil, at.Errorf("%s is a list, which has no named parts; set the whole of it, as in %s=[...]", yamlfile.Quote(key), key)
+	case parent == tree.Get("headers"):
+		member.Children = append(member.Children, old.Clone())
+		member.Children[0].Key = Header{}.ShortField()
+	case isPlan(tree, parent):
+		member.Children = append(member.Children, old.Clone())
+		member.Children[0].Key = Change{}.ShortField()
+	}
+	parent.Put(member)
+	return member, nil
+}
+
+// checkSection explains a path that begins with neither a rule nor a section.
+func checkSection(tree *yamlfile.Node, s Setting) error {
+	section, _, _ := strings.Cut(s.Path, ".")
+	if section != "rules" && section != "extends" && slices.Contains(yamlfile.Keys[Policy](), section) {
+		return nil
+	}
+	names, dot := ruleNodeNames(tree), strings.LastIndex(s.Path, ".")
+	if dot < 0 || slices.Contains(names, s.Path) {
+		return s.Value.Place.Errorf("%s is not RULE.FIELD; the rules are: %s", yamlfile.Quote(s.Path), strings.Join(names, ", "))
+	}
+	return s.Value.Place.Errorf("there is no rule %s; %s", yamlfile.Quote(s.Path[:dot]), yamlfile.Suggest(s.Path[:dot], names))
+}

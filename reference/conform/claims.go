@@ -1,0 +1,210 @@
+package conform
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/reference/limiter"
+	"github.com/limitrig/limitrig/reference/wire"
+)
+
+// slack allows for a server that keeps time in whole milliseconds.
+const slack = limiter.Millisecond
+
+func constant(q policies.Quantity) bool {
+	return q == policies.QLimit || q == policies.QRate || q == policies.QWindow
+}
+
+// allowed bounds a quantity under a view: a count, a wait, or for an absolute
+// header an instant on the server's clock.
+func (p *pass) allowed(s *stake, header int, q policies.Quantity, v view) span {
+	k, h := s.counter, p.format.Headers[header]
+	exactly := func(n int64) span { return span{micros(n), micros(n)} }
+	switch q {
+	case policies.QLimit:
+		return exactly(k.Capacity())
+	case policies.QRate:
+		return exactly(int64(k.Limit.Limit))
+	case policies.QWindow:
+		return span{k.Period() / limiter.Second, (k.Period() + limiter.Second - 1) / limiter.Second}
+	case policies.QRemaining:
+		return s.remaining(v)
+	case policies.QUsed:
+		remaining := s.remaining(v)
+		if k.CountRejections && remaining.lo == 0 {
+			remaining.lo = -far // The count may run on past the limit.
+		}
+		return span{micros(k.Capacity()) - remaining.hi, micros(k.Capacity()) - remaining.lo}
+	}
+	wait := s.wait(h, q, v)
+	if !h.Notation.Unit.Absolute() {
+		return wait
+	}
+	at, offset := s.instant(wait), p.clockOf(header, s).offset
+	return span{at.lo + offset.lo, at.hi + offset.hi}
+}
+
+func (s *stake) remaining(v view) span {
+	k := s.counter
+	lo := math.Floor(k.capacity() - v.most - float64(s.shown.most))
+	hi := math.Floor(float64(k.ceiling()) - v.least - float64(s.shown.least) + epsilon)
+	if s.refused {
+		hi = min(hi, float64(s.Cost-1))
+	}
+	hi = max(min(hi, k.capacity()), 0)
+	return span{micros(min(max(lo, 0), hi)), micros(hi)}
+}
+
+func (s *stake) wait(h *wire.Header, q policies.Quantity, v view) span {
+	wait := v.reset
+	switch {
+	case q == policies.QRetryAfter && s.kind != Rejected:
+		wait = span{0, max(v.retry.hi, v.reset.hi)}
+	case q == policies.QRetryAfter, q == policies.QNext && s.refused && s.Cost == 1:
+		wait = v.retry
+	case q == policies.QNext:
+		wait = v.next
+	}
+	switch period := s.counter.Period(); h.Accuracy {
+	case policies.AtLeast:
+		wait.hi = max(wait.hi, period)
+	case policies.WholeWindow:
+		wait = span{max(wait.lo, period), max(wait.hi, period)}
+	default:
+	}
+	return wait.widen(slack)
+}
+
+// instant is when a wait from the decision ends, on our clock.
+func (s *stake) instant(wait span) span {
+	return span{s.sent - s.counter.tolerance + wait.lo, s.received + wait.hi}
+}
+
+// meant is what a claim can stand for, before rounding.
+func meant(h *wire.Header, c wire.Claim) span {
+	if !c.Quantity.Timed() {
+		return span{micros(c.Value), micros(c.Value)}
+	}
+	lo, hi := h.Notation.Unrounded(micros(c.Value))
+	return span{lo, hi}
+}
+
+func (p *pass) claimFits(s *stake, header int, c wire.Claim, v view) bool {
+	h := p.format.Headers[header]
+	return p.allowed(s, header, c.Quantity, v).touches(meant(h, c)) && s.onCalendar(h, c)
+}
+
+// onCalendar reports that an absolute reset is the end of some calendar window.
+// That holds whatever the server's clock says.
+func (s *stake) onCalendar(h *wire.Header, c wire.Claim) bool {
+	k, stated := s.counter, meant(h, c)
+	if c.Quantity != policies.QReset || !h.Notation.Unit.Absolute() || h.Accuracy != policies.Exact ||
+		!k.Calendar() || k.Rule.Align != policies.Calendar || k.lockout() > 0 {
+		return true
+	}
+	_, boundary := k.Window.Index(stated.hi)
+	return boundary >= stated.lo
+}
+
+func (p *pass) fits(s *stake, said saying, learn bool) bool {
+	return s.counter.explains(s, lensOf(said.header), func(v view) bool {
+		for _, c := range said.Claims {
+			if !p.claimFits(s, said.header, c, v) {
+				return false
+			}
+		}
+		return s.behaves(v)
+	}, learn)
+}
+
+// judgeSaying checks a statement that can only be about the stake's rule.
+func (p *pass) judgeSaying(s *stake, said saying) {
+	tally := &p.headers[said.header]
+	plain := s.counter.view(s, behaviour)
+	fits := p.fits(s, said, false)
+	for _, c := range said.Claims {
+		holds := fits || s.counter.explains(s, lensOf(said.header), func(v view) bool { return p.claimFits(s, said.header, c, v) }, false)
+		if p.sample(s, said.header, c, plain, holds); !holds {
+			p.wrongValue(s, said.header, c, plain)
+		}
+	}
+	if fits {
+		p.setClock(s, said)
+	}
+	p.fits(s, said, true)
+	if s.heard == nil {
+		s.heard = make([]bool, len(p.headers))
+	}
+	if tally.latest == nil {
+		tally.latest = map[*policies.Rule]*evidence.Exchange{}
+	}
+	s.heard[said.header], tally.latest[s.rule()] = true, s.Exchange
+}
+
+func (p *pass) wrongValue(s *stake, header int, c wire.Claim, v view) {
+	h := p.format.Headers[header]
+	var earlier *evidence.Exchange
+	if p.claimFits(s, header, c, v) { // Behaviour allows it, but not along with what the header said before.
+		v, earlier = s.counter.view(s, lensOf(header)), p.headers[header].latest[s.rule()]
+	}
+	allowed := p.allowed(s, header, c.Quantity, v)
+	f := p.report(s, flawKey{check: headerCheck(h), rule: s.rule().Name, kind: wrongValue}, func(f *evidence.Finding) {
+		direction := "does not agree with its earlier values"
+		switch stated := meant(h, c); {
+		case stated.hi < allowed.lo:
+			direction = "is too low"
+		case stated.lo > allowed.hi:
+			direction = "is too high"
+		case !s.onCalendar(h, c):
+			direction = "is not the end of a calendar window"
+		}
+		f.Message = fmt.Sprintf("%s %s.", h.Name, direction)
+		f.Clause = fmt.Sprintf("%s states %s, of: %s", h.Name, describeHeader(h), f.Clause)
+		f.Allowed, f.Seen, f.Hint = describeRange(h, c.Quantity, allowed), p.excerpt(c.Text), s.guess(h, c, allowed)
+		if !s.onCalendar(h, c) {
+			f.Allowed = fmt.Sprintf("the end of a calendar %s", s.counter.Per)
+		}
+	}, earlier)
+	if f != nil && f.assumption == "" {
+		at := "headers." + h.Name + "."
+		f.assumption = p.policy.Assumes(at+"value", at+"as", at+"round", at+"accuracy")
+	}
+}
+
+func describeRange(h *wire.Header, q policies.Quantity, allowed span) string {
+	lo, hi := fmt.Sprint(allowed.lo), fmt.Sprint(allowed.hi)
+	if q.Timed() {
+		lo, hi = h.Notation.Write(allowed.lo), h.Notation.Write(allowed.hi)
+	}
+	switch {
+	case lo == hi:
+		return lo
+	case allowed.hi >= far:
+		return "at least " + lo
+	}
+	return lo + " to " + hi
+}
+
+// guess explains a wrong value by a common mistake, if one fits.
+func (s *stake) guess(h *wire.Header, c wire.Claim, allowed span) string {
+	const year = 365 * 24 * 60 * limiter.Minute
+	value, step := micros(c.Value), h.Notation.Step()
+	switch {
+	case c.Quantity == policies.QRemaining && s.passed && value == allowed.hi+micros(s.Cost):
+		return "It may leave out the current request."
+	case !c.Quantity.Timed():
+	case value/1000 > 0 && allowed.widen(step).touches(span{value / 1000, value / 1000}):
+		return "It looks like milliseconds."
+	case !h.Notation.Unit.Absolute() && value > 30*year:
+		return "It looks like an epoch time, where a wait is due."
+	case h.Notation.Unit.Absolute() && value < year && value > 0:
+		return "It looks like a wait, where a time since the epoch is due."
+	case h.Round == policies.RoundUp && allowed.touches(meant(h, c).shift(step)):
+		return "It looks rounded down; a client that obeys it comes back too early."
+	case !h.Notation.Unit.Absolute() && value == h.Notation.Rounded(s.counter.Period()):
+		return "It looks like the whole window, not what is left of it."
+	}
+	return ""
+}

@@ -1,0 +1,127 @@
+package conform
+
+import (
+	"fmt"
+	"net/http"
+
+	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/reference/limiter"
+)
+
+// furthestClock is how far a limiter's clock may be from both ours and Date
+// before its absolute times are simply wrong.
+const furthestClock = 30 * limiter.Second
+
+// dates is what the Date headers say of the target's clock. They may come from a
+// proxy, so they never place a window.
+type dates struct {
+	seen bool
+	// offset bounds Date's clock less ours, and is empty if readings conflict.
+	// spread holds every reading.
+	offset, spread span
+	// several says that Date went back between two responses in a row, so that
+	// more than one clock is answering.
+	several bool
+}
+
+func readDates(exchanges []*evidence.Exchange) *dates {
+	d := &dates{offset: span{-far, far}, spread: span{far, -far}}
+	var text string
+	var date, latest micros
+	var answered evidence.Micros // when the latest date came
+	for _, x := range exchanges {
+		lines := x.Header["Date"]
+		if len(lines) != 1 {
+			continue
+		}
+		if lines[0] != text {
+			t, err := http.ParseTime(lines[0])
+			if err != nil {
+				continue
+			}
+			text, date = lines[0], limiter.At(t)
+		}
+		// Date is cut to the second, and some servers renew it only once in one.
+		blur := drifted(0, micros(x.Received))
+		reading := span{date - micros(x.Received), date - micros(x.Sent)}
+		d.offset = d.offset.meet(span{reading.lo - blur, reading.hi + 2*limiter.Second + blur})
+		d.spread, d.several = d.spread.hull(reading), d.several || date < latest && x.Sent >= answered
+		if d.seen = true; date > latest {
+			latest, answered = date, x.Received
+		}
+	}
+	return d
+}
+
+// A headerClock bounds the clock that a header's absolute times are on.
+type headerClock struct {
+	// offset is that clock less ours.
+	offset span
+	at     micros
+	stake  *stake // the last that narrowed it
+}
+
+func (p *pass) clockOf(header int, s *stake) *headerClock {
+	tally := &p.headers[header]
+	c := tally.clocks[s.Replica]
+	if c == nil {
+		start := limiter.At(p.history.Start)
+		c = &headerClock{offset: span{start, start}.hull(p.dates.spread).widen(furthestClock), at: s.received}
+		if tally.clocks == nil {
+			tally.clocks = map[int]*headerClock{}
+		}
+		tally.clocks[s.Replica] = c
+	}
+	c.offset, c.at = c.offset.widen(drifted(c.at, s.received)), max(c.at, s.received)
+	return c
+}
+
+// setClock narrows a header's clock by a statement that fits.
+func (p *pass) setClock(s *stake, said saying) {
+	h := p.format.Headers[said.header]
+	for _, claim := range said.Claims {
+		if claim.Quantity.Timed() && h.Notation.Unit.Absolute() {
+			c, stated := p.clockOf(said.header, s), meant(h, claim)
+			at := s.instant(s.wait(h, claim.Quantity, s.counter.view(s, lensOf(said.header))))
+			if narrowed := c.offset.meet(span{stated.lo - at.hi, stated.hi - at.lo}); narrowed != c.offset && !narrowed.empty() {
+				c.offset, c.stake = narrowed, s
+			}
+		}
+	}
+}
+
+// judgeClocks compares each header's clock with ours and with Date's. One that is
+// steadily off from both may just be a wrong clock, which is no violation, unless
+// the gap is that of a known mistake.
+func (p *pass) judgeClocks() {
+	start := limiter.At(p.history.Start)
+	for i, h := range p.format.Headers {
+		for replica := range len(p.headers[i].clocks) {
+			c := p.headers[i].clocks[replica]
+			if c == nil || c.stake == nil || p.dates.offset.empty() || c.offset.widen(p.tolerance).touches(span{start, start}) ||
+				p.dates.seen && c.offset.widen(p.tolerance).touches(p.dates.offset) {
+				continue
+			}
+			// Of the times that Date allows, the earliest is the one that it proves.
+			truth, step, period := span{start, start}, h.Notation.Step(), c.stake.counter.Period()
+			if p.dates.seen {
+				truth = span{p.dates.offset.lo, p.dates.offset.lo + limiter.Second/2}
+			}
+			f := p.report(c.stake, flawKey{check: headerCheck(h), rule: c.stake.rule().Name, kind: wrongValue}, func(f *evidence.Finding) {
+				gap := (c.offset.lo+c.offset.hi)/2 - truth.lo
+				f.Message = fmt.Sprintf("%s is steadily about %s %s.", h.Name, max(gap, -gap).Duration().Round(1e8), map[bool]string{true: "early", false: "late"}[gap < 0])
+				f.Allowed, f.Seen = describeHeader(h)+", by Date or by this machine's clock", p.quote(c.stake.Header[h.Key][0])
+			})
+			off := func(by micros) bool { return p.dates.seen && c.offset.widen(p.tolerance).touches(truth.shift(by)) }
+			switch {
+			case f == nil:
+			case off(-step):
+				f.Hint = "It looks rounded down; a client that obeys it comes back too early."
+			case off(period) || off(-period):
+				f.Hint = "It is off by one window."
+			default:
+				f.assumption = "the limiter's clock agreeing with Date or with this machine's"
+			}
+		}
+	}
+}

@@ -1,0 +1,169 @@
+package conform
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference"
+	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/reference/limiter"
+)
+
+// A counter is all that a pass knows of one rule and key.
+type counter struct {
+	setting
+	meter meter
+	// lock bounds the end of the latest lock-out.
+	lock span
+	// sent and answered count the requests so far, and the most they may charge.
+	sent, answered traffic
+	promise        promise
+	// run is the admissions since the last refusal, and last the latest answers.
+	run  run
+	last []*evidence.Exchange
+	// seen is when the latest request was sent.
+	seen        micros
+	everRefused bool
+}
+
+type traffic struct{ requests, cost int64 }
+
+type run struct {
+	first    *evidence.Exchange
+	admitted int64
+}
+
+type counterKey struct {
+	limit   int
+	name    string
+	replica int
+}
+
+func (p *pass) counterFor(v *visit, c *reference.Charge) *counter {
+	key := counterKey{limit: c.Limit.ID, name: c.Name}
+	if p.policy.Store.Scope == policies.PerReplica {
+		key.replica = v.Replica
+	}
+	old := p.counters[key]
+	// An outage may wipe counters, so what was surely charged before is forgotten.
+	if old != nil && !slices.ContainsFunc(p.history.Outages, func(o evidence.Outage) bool {
+		return old.seen < micros(o.Possible.From) && micros(o.Possible.From) <= v.sent
+	}) {
+		old.seen = v.sent
+		return old
+	}
+	minted := slices.ContainsFunc(c.Limit.Rule.By, v.caller.minted)
+	k := &counter{
+		setting: setting{Limit: c.Limit, tolerance: p.tolerance, horizon: p.horizon, copies: int64(p.copies), used: -far},
+		seen:    v.sent,
+	}
+	if !minted {
+		k.used, k.foreign = 0, p.foreign
+		p.supplied = true
+	}
+	if old != nil {
+		k.used = old.seen + 2*p.timeout()
+	}
+	k.lock = span{-far, k.used + k.lockout()}
+	k.meter = p.newMeter(&k.setting, key)
+	p.counters[key] = k
+	return k
+}
+
+func (p *pass) newMeter(s *setting, key counterKey) meter {
+	lenses := 1 + len(p.format.Headers)
+	align := s.Rule.Align
+	switch {
+	case s.Bucket != nil:
+		return newBucket(s)
+	case s.Log != nil, s.copies > 1 && align != policies.Calendar && !s.Per.Month:
+		return newLog(s)
+	case align == policies.FirstRequest || align == policies.Unspecified && p.anchored && !s.Per.Month:
+		return newWindow(s, newAnchor(s, s.Window.Sliding || align == policies.Unspecified, lenses))
+	}
+	key.name = "" // All keys share the grid.
+	if p.grids[key] == nil {
+		p.grids[key] = &grid{period: s.Period(), lag: s.lag(), phases: make([]phase, lenses)}
+		if known := p.phases[key]; known != nil {
+			found := known.phases[behaviour]
+			p.grids[key].phases[behaviour].spans = found.spans.widen(drifted(0, found.learned))
+		}
+	}
+	return newWindow(s, p.grids[key])
+}
+
+func (k *counter) open(s *stake) {
+	s.opened, s.before.answered, s.before.lock = s.most, k.answered, k.lock
+	k.sent = traffic{k.sent.requests + 1, k.sent.cost + s.opened}
+	k.meter.open(s)
+}
+
+func (k *counter) close(s *stake) {
+	if lockout := k.lockout(); lockout > 0 && !s.passed {
+		if s.refused && k.unlocked(s) && s.Cost <= k.Capacity() && k.copies == 1 {
+			k.lock.lo = s.sent - k.lag() + lockout
+		}
+		if s.suspect || s.kind == Unknown {
+			k.lock.hi = s.received + k.lag() + lockout
+		}
+	}
+	k.meter.close(s)
+	k.answered = traffic{k.answered.requests + 1, k.answered.cost + s.opened}
+	if s.passed {
+		if k.run.admitted += s.least; k.run.first == nil {
+			k.run.first = s.Exchange
+		}
+	} else if s.refused {
+		k.run, k.everRefused = run{}, true
+	}
+	if k.last = append(k.last, s.Exchange); len(k.last) > 2 {
+		k.last = k.last[1:]
+	}
+}
+
+func (k *counter) lockout() micros { return limiter.Length(time.Duration(k.Rule.Lockout)) }
+
+// unlocked reports that no lock-out can have been in force when s was decided.
+func (k *counter) unlocked(s *stake) bool {
+	return !k.foreign && k.lock.hi <= s.sent && s.alone()
+}
+
+func (k *counter) view(s *stake, l lens) view { return k.adjust(s, k.meter.view(s, l)) }
+
+func (k *counter) explains(s *stake, l lens, test func(view) bool, learn bool) bool {
+	return k.meter.explains(s, l, func(v view) bool { return test(k.adjust(s, v)) }, learn)
+}
+
+// adjust adds what the meters leave out: copies of the counter, and lock-outs.
+func (k *counter) adjust(s *stake, v view) view {
+	if k.copies > 1 { // The request may have met a copy that nothing else had.
+		v.least, v.crowd = 0, max(v.crowd/float64(k.copies), float64(s.Cost))
+		if k.Window == nil || k.Window.Sliding {
+			v.retry.lo = 0
+		}
+		if k.Window == nil {
+			v.reset.lo = 0
+		}
+	}
+	lockout := k.lockout()
+	if lockout == 0 {
+		return v
+	}
+	if s.before.lock.lo > s.received {
+		v.crowd = math.Inf(1)
+	}
+	if !s.passed {
+		wait := span{max(s.before.lock.lo-s.received, 0), lockout}
+		if k.unlocked(s) && k.copies == 1 {
+			wait.lo = lockout - (s.received - s.sent)
+		} else {
+			v.most, v.retry.lo = math.Inf(1), 0
+		}
+		later := func(w span) span { return span{max(w.lo, wait.lo), max(w.hi, wait.hi)} }
+		v.retry = later(v.retry)
+		v.reset.hi, v.next.hi = later(v.reset).hi, later(v.next).hi
+	}
+	return v
+}

@@ -1,0 +1,211 @@
+package conform
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference"
+	"github.com/limitrig/limitrig/reference/evidence"
+)
+
+// A theory is a way in which the target might differ from the policy. It is held
+// if it makes the whole history legal. Theories only name the cause of a
+// violation that is already proven.
+type theory struct {
+	check, message, hint string
+	// settings change the rule, as FIELD=VALUE; without excuses one probe.
+	settings []string
+	without  string
+}
+
+// diagnose returns the first flaw of behaviour on a rule, under the check and in
+// the words of its cause.
+func (j *judge) diagnose(p *pass, rule string) *flaw {
+	first := func(p *pass, check string) *flaw {
+		return p.flaws.where(func(f *flaw) bool { return f.rule == rule && (check == "" || f.check == check) }).behaviour()
+	}
+	found := *first(p, "")
+	tally := &p.rules[slices.Index(p.policy.RuleNames(), rule)]
+	cause := theory{check: found.check}
+	for _, t := range theories(tally, &found) {
+		fitting := j.try(p.reading, rule, t)
+		if fitting == nil {
+			continue
+		}
+		// Where windows really begin is known now, so the first flaw is the real one.
+		informed := p.reading
+		informed.phases = fitting.grids
+		if again := j.run(informed); t.settings == nil || fitting.rules[tally.limit.RuleIndex].limit.Per == tally.limit.Per {
+			found = *cmp.Or(first(again, t.without), &found)
+		}
+		cause = t
+		break
+	}
+	if cause.message == "" {
+		cause.message = describeSymptom(cause.check, &found)
+	}
+	if tally.rejected == 0 && found.check == CheckCount {
+		cause = theory{check: CheckCount, message: fmt.Sprintf("The target admits all %d requests, and never refuses one.", tally.admitted),
+			hint: "Check that this URL and this identity are limited at all."}
+	}
+	found.check, found.Check, found.Message, found.Hint, found.Count = cause.check, cause.check, cmp.Or(cause.message, found.Message), cause.hint, 0
+	for _, f := range p.flaws {
+		if f.rule == rule && f.behavioural() {
+			found.Count += f.Count
+		}
+	}
+	return &found
+}
+
+func describeSymptom(check string, f *flaw) string {
+	message := symptomOf(check).tooMany
+	if f.kind == tooFew {
+		message = symptomOf(check).tooFew
+	}
+	if i := slices.IndexFunc(f.Evidence, func(x evidence.Exchange) bool { return x.Twist != "" }); i >= 0 && message != "" {
+		message += " (" + f.Evidence[i].Twist + ")"
+	}
+	if message != "" {
+		message += "."
+	}
+	return message
+}
+
+// try returns a pass that the theory leaves without a flaw of behaviour, or nil.
+func (j *judge) try(r reading, rule string, t theory) *pass {
+	if t.without != "" && !slices.ContainsFunc(j.exchanges, func(x *evidence.Exchange) bool { return x.Probe == t.without }) {
+		return nil
+	}
+	var settings []policies.Setting
+	for _, text := range t.settings {
+		setting, err := policies.ParseSetting(rule + "." + text)
+		if err != nil {
+			return nil
+		}
+		settings = append(settings, setting)
+	}
+	policy, err := r.policy.With(settings...)
+	if err != nil { // The theory makes no sense for this rule.
+		return nil
+	}
+	r.policy, r.without, r.brief, r.foreign = policy, t.without, true, false
+	variants := []reading{r}
+	if policy.Rule(rule).Algorithm != j.readings[0].Rule(rule).Algorithm || policy.Rule(rule).Align == policies.Unspecified {
+		variants = r.variants()
+	}
+	for _, variant := range variants {
+		if p := j.run(variant); p.flaws.behaviour() == nil {
+			return p
+		}
+	}
+	return nil
+}
+
+// theories lists the usual mistakes, the simplest first.
+func theories(tally *ruleTally, f *flaw) []theory {
+	l := tally.limit
+	var all []theory
+	if f.kind == tooFew && len(l.Rule.By) > 0 {
+		all = append(all, theory{
+			check: CheckKey, settings: []string{"by=[]"},
+			message: fmt.Sprintf("Callers share a counter: the target does not tell them apart by %s.", join(l.Rule.By)),
+		})
+	}
+	all = append(all, capacityTheories(tally)...)
+	for _, s := range symptoms {
+		if s.local && s.check != CheckIdle && s.check != CheckAlgorithm {
+			all = append(all, theory{check: s.check, without: s.check})
+		}
+	}
+	all = append(all, algorithmTheories(l)...)
+	all = append(all, periodTheories(l)...)
+	return append(all, theory{check: CheckIdle, without: CheckIdle}, theory{check: CheckAlgorithm, without: CheckAlgorithm})
+}
+
+func capacityTheories(tally *ruleTally) (all []theory) {
+	l, field := tally.limit, "limit"
+	capacity := l.Capacity()
+	if l.Bucket != nil {
+		field = "burst"
+	}
+	tried := []int64{capacity, 0}
+	for _, n := range slices.Concat([]int64{capacity + 1, capacity - 1}, tally.runs, []int64{int64(math.Ceil(tally.atLeast)), int64(math.Ceil(tally.below)) - 1}) {
+		if slices.Contains(tried, n) || n < 0 {
+			continue
+		}
+		tried = append(tried, n)
+		t := theory{
+			check: CheckCount, settings: []string{fmt.Sprint(field, "=", n)},
+			message: fmt.Sprintf("The target admits %d where the policy allows %d.", n, capacity),
+		}
+		switch {
+		case n == capacity+1 && l.Bucket != nil:
+			t.hint = "In a policy, burst is the whole capacity; nginx and some libraries admit their burst setting plus one."
+		case n == capacity/2:
+			t.hint = "Each request may be charged twice."
+		case capacity > 0 && n%capacity == 0:
+			t.hint = fmt.Sprintf("%d processes may each keep a counter; if that is meant, pass --replicas %[1]d.", n/capacity)
+		}
+		all = append(all, t)
+	}
+	if l.Bucket == nil {
+		return all
+	}
+	all = append(all, theory{check: CheckCount, settings: []string{"cost=2"}, message: "Each request is charged twice."})
+	for n := int64(2); n <= 4; n++ {
+		all = append(all, theory{
+			check: CheckCount, settings: []string{fmt.Sprint("burst=", n*capacity), fmt.Sprint("limit=", n*int64(l.Limit))},
+			message: fmt.Sprintf("The target admits %d times the burst and the rate.", n),
+			hint:    fmt.Sprintf("%d processes may each keep a counter; if that is meant, pass --replicas %[1]d.", n),
+		})
+	}
+	return all
+}
+
+func algorithmTheories(l *reference.Limit) (all []theory) {
+	r := l.Rule
+	if r.Algorithm.Windowed() && r.Align != policies.Unspecified {
+		message := "Windows do not follow the calendar: each begins with a caller's request."
+		if r.Align == policies.FirstRequest {
+			message = "Windows do not begin with a caller's first request: they run on a grid."
+		}
+		all = append(all, theory{check: CheckAlgorithm, settings: []string{"align=unspecified"}, message: message})
+	}
+	if !r.CountRejections {
+		all = append(all, theory{
+			check: CheckRefill, settings: []string{"count-rejections=true"},
+			message: "Rejections use up the allowance, so a client that keeps trying gets less than the limit.",
+		})
+	}
+	for _, name := range r.Algorithm.Choices() {
+		if other := policies.Algorithm(name); other != r.Algorithm {
+			t := theory{
+				check: CheckAlgorithm, settings: []string{"algorithm=" + name}, hint: r.Hints[name],
+				message: fmt.Sprintf("The target behaves like a %s, not a %s.", other.Words(), r.Algorithm.Words()),
+			}
+			if l.Bucket != nil { // A window that admits the burst, at the same rate.
+				t.settings = append(t.settings, fmt.Sprint("limit=", l.Capacity()), fmt.Sprint("per=", policies.Duration((l.Recovery()-1).Duration())))
+			}
+			all = append(all, t)
+		}
+	}
+	return all
+}
+
+func periodTheories(l *reference.Limit) (all []theory) {
+	for _, ratio := range []float64{2, 1.5, 1.25, 1.2, 1.1, 3, 4, 10} {
+		for _, factor := range []float64{ratio, 1 / ratio} {
+			per := policies.Duration(time.Duration(float64(l.Per.Length) * factor).Round(time.Millisecond))
+			message := fmt.Sprintf("The window is about %s long, not %s.", per, l.Per)
+			if l.Bucket != nil {
+				message = fmt.Sprintf("The bucket gains about %s per %s, not %d.", figure(float64(l.Limit)/factor), l.Per, l.Limit)
+			}
+			all = append(all, theory{check: CheckRefill, settings: []string{fmt.Sprint("per=", per)}, message: message})
+		}
+	}
+	return all
+}

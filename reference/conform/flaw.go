@@ -1,0 +1,118 @@
+package conform
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/policies/yamlfile"
+	"github.com/limitrig/limitrig/reference/evidence"
+)
+
+// A flawKind says what went wrong, as far as it bears on other flaws.
+type flawKind int
+
+const (
+	tooMany flawKind = iota
+	tooFew
+	// wrongValue is a stated number that does not fit the counter, and
+	// brokenPromise a wait that was too short. Either may follow from a flaw of
+	// behaviour; the rest never do.
+	wrongValue
+	brokenPromise
+	wrongForm
+)
+
+type flawKey struct {
+	check, rule string
+	kind        flawKind
+	detail      string
+}
+
+// A flaw is every violation of one kind that a pass found.
+type flaw struct {
+	flawKey
+	evidence.Finding
+	// assumption, if set, is the open assumption without which it is no violation.
+	assumption string
+}
+
+// flaws are in the order of their first violation.
+type flaws []*flaw
+
+func (fs flaws) where(keep func(*flaw) bool) flaws {
+	return slices.DeleteFunc(slices.Clone(fs), func(f *flaw) bool { return !keep(f) })
+}
+
+func (fs flaws) binding() flaws { return fs.where(func(f *flaw) bool { return f.assumption == "" }) }
+
+func (f *flaw) behavioural() bool { return f.kind == tooMany || f.kind == tooFew }
+
+// behaviour returns the first flaw of behaviour, or nil.
+func (fs flaws) behaviour() *flaw {
+	if i := slices.IndexFunc(fs, (*flaw).behavioural); i >= 0 {
+		return fs[i]
+	}
+	return nil
+}
+
+// note counts a violation. For the first of its kind it returns the flaw, with
+// the given exchanges as evidence, for the caller to describe; otherwise nil.
+func (p *pass) note(key flawKey, proof ...*evidence.Exchange) *flaw {
+	if i := slices.IndexFunc(p.flaws, func(f *flaw) bool { return f.flawKey == key }); i >= 0 {
+		p.flaws[i].Count++
+		return nil
+	}
+	f := &flaw{flawKey: key, Finding: evidence.Finding{Check: key.check, Rule: key.rule, Count: 1}}
+	proof = slices.DeleteFunc(proof, func(x *evidence.Exchange) bool { return x == nil })
+	slices.SortFunc(proof, func(a, b *evidence.Exchange) int { return cmp.Compare(a.Seq, b.Seq) })
+	for _, x := range slices.Compact(proof) {
+		f.Evidence = append(f.Evidence, *x)
+	}
+	p.flaws = append(p.flaws, f)
+	return f
+}
+
+// report notes a violation that rests on how a rule counts.
+func (p *pass) report(s *stake, key flawKey, describe func(*evidence.Finding), proof ...*evidence.Exchange) *flaw {
+	k := s.counter
+	if key.kind == tooMany || key.kind == tooFew {
+		proof = append(append(proof, k.run.first), k.last...)
+	}
+	f := p.note(key, append(proof, s.Exchange)...)
+	if f != nil {
+		f.Clause, f.assumption = k.Rule.Describe(k.Amount), p.assumedOf(s)
+		describe(&f.Finding)
+	}
+	return f
+}
+
+// assumedOf names an open assumption about how the stake's rule counts, or "".
+func (p *pass) assumedOf(s *stake) string {
+	r := s.rule()
+	var paths []string
+	for _, field := range []string{"limit", "per", "burst", "algorithm", "align", "by", "cost", "count-rejections"} {
+		paths = append(paths, r.Name+"."+field)
+	}
+	if r.Name != p.Rule {
+		paths = append(paths, r.Name+".match")
+	}
+	if s.gate {
+		paths = append(paths, r.Name+".charged-by")
+	}
+	if s.counter.lockout() > 0 || r.ChargedBy != nil && s.counter.everRefused {
+		paths = append(paths, r.Name+".lockout")
+	}
+	given := s.caller.Attributes[policies.AttrPlan]
+	for plan, changes := range p.policy.Plans {
+		if _, differs := changes[r.Name]; differs && given == "" {
+			paths = append(paths, "default-plan")
+		} else if differs && given == plan {
+			paths = append(paths, "plans."+plan+"."+r.Name)
+		}
+	}
+	return p.policy.Assumes(paths...)
+}
+
+// quote shows text from the target, without secrets and not too long.
+func (p *pass) quote(text string) string { return yamlfile.Quote(p.Scrub(text)) }

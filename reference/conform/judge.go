@@ -1,0 +1,161 @@
+// Package conform judges recorded exchanges against a policy. It does no I/O.
+//
+// A request was decided at some unknown instant between sent and received, in
+// unknown order, by a clock that is not ours. A history is legal if some choice
+// of instants explains it, so every test here is a one-sided bound: it can miss
+// a fault, and cannot fault a correct server. docs/checks.md gives the method.
+package conform
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference/evidence"
+)
+
+// Defaults for Options.
+const (
+	// DefaultTolerance covers a clock that ticks at 250 Hz and is then cached.
+	DefaultTolerance = 8 * time.Millisecond
+	DefaultTimeout   = 5 * time.Second
+)
+
+// Options say what is known of a target beyond its policy.
+type Options struct {
+	// Tolerance is how far behind the truth the server's clock may read.
+	Tolerance time.Duration `json:"tolerance_ns"`
+	// Timeout is the client's. A request without an answer may have been counted
+	// up to twice this long after it was sent.
+	Timeout time.Duration `json:"timeout_ns"`
+	// Exclusive says that the history holds all the traffic of its identities.
+	Exclusive bool `json:"exclusive,omitempty"`
+	// Replicas is how many separate counters may stand behind one URL.
+	Replicas int `json:"replicas,omitempty"`
+	// Rule names the rule that the requests fall under, whatever their path.
+	Rule string `json:"rule,omitempty"`
+	// Strict makes a skipped check fail the run.
+	Strict bool `json:"strict,omitempty"`
+	// Ignore lists checks whose findings do not count.
+	Ignore []string `json:"ignore,omitempty"`
+	// Scrub removes secrets from text that the target sent.
+	Scrub func(string) string `json:"-"`
+}
+
+type judge struct {
+	Options
+	history   *evidence.History
+	exchanges []*evidence.Exchange // in the order sent
+	dates     *dates
+	readings  []*policies.Policy
+}
+
+// Judge returns the verdict on a history, with all that a report shows of it.
+func Judge(p *policies.Policy, history *evidence.History, options Options) *evidence.Result {
+	j := &judge{Options: options, history: history, readings: p.Readings()}
+	if j.Timeout = cmp.Or(j.Timeout, DefaultTimeout); j.Scrub == nil {
+		j.Scrub = func(text string) string { return text }
+	}
+	for i := range history.Exchanges {
+		j.exchanges = append(j.exchanges, &history.Exchanges[i])
+	}
+	slices.SortStableFunc(j.exchanges, func(a, b *evidence.Exchange) int { return cmp.Compare(a.Sent, b.Sent) })
+	j.dates = readDates(j.exchanges)
+
+	base := reading{tolerance: micros(evidence.FromDuration(j.Tolerance)), copies: max(j.Replicas, 1)}
+	for _, x := range j.exchanges {
+		base.horizon = max(base.horizon, micros(x.Received))
+	}
+	base.standIn = j.standIn(base)
+	sole := j.best(base)
+	if sole.doubtful() && j.dates.several {
+		skewed := base
+		skewed.tolerance += j.dates.spread.hi - j.dates.spread.lo
+		if p := j.best(skewed); !p.doubtful() {
+			sole = p
+		}
+	}
+	proven := sole
+	if sole.doubtful() && sole.supplied && !j.Exclusive {
+		base.foreign = true
+		proven = j.best(base)
+	}
+	return j.result(sole, proven)
+}
+
+// doubtful reports a flaw that another reading might explain.
+func (p *pass) doubtful() bool {
+	return slices.ContainsFunc(p.flaws, func(f *flaw) bool { return f.kind != wrongForm })
+}
+
+// variants returns r with each way to place the windows of its policy.
+func (r reading) variants() []reading {
+	anchored := r
+	r.anchored, anchored.anchored = false, true
+	if slices.ContainsFunc(r.policy.Rules, func(r *policies.Rule) bool { return r.Algorithm.Windowed() && r.Align == policies.Unspecified }) {
+		return []reading{r, anchored}
+	}
+	return []reading{r}
+}
+
+// best returns the pass of the first reading that leaves no flaw, or else of the
+// one that comes nearest.
+func (j *judge) best(base reading) (best *pass) {
+	for _, base.policy = range j.readings {
+		for _, r := range base.variants() {
+			p := j.run(r)
+			if best == nil || slices.Compare(p.badness(), best.badness()) < 0 {
+				best = p
+			}
+			if !best.doubtful() && len(best.flaws.binding()) == 0 {
+				return best
+			}
+		}
+	}
+	return best
+}
+
+// badness orders passes. Between two whose behaviour is wrong nothing else
+// counts, so that the policy as written stays the one to compare with.
+func (p *pass) badness() []int {
+	if p.flaws.binding().behaviour() != nil {
+		return []int{1}
+	}
+	violations := 0
+	for _, f := range p.flaws {
+		violations += f.Count
+	}
+	return []int{0, len(p.flaws.binding()), len(p.flaws), violations}
+}
+
+// standIn returns an error status that comes exactly where rejections were due,
+// or 0. Such a status must come in runs, with admissions between them, where the
+// right one never does, and make a legal history when taken for a rejection.
+func (j *judge) standIn(base reading) int {
+	type candidate struct {
+		rule   string
+		status int
+	}
+	var candidates []candidate
+	runs, rejects := map[candidate]int{}, map[string]bool{}
+	admitted := false // since the last error status
+	for _, x := range j.exchanges {
+		switch c := (candidate{x.Rule, x.Status}); {
+		case Classify(j.readings[0], x, false) == Rejected:
+			rejects[x.Rule] = true
+		case x.Status/100 == 2:
+			admitted = true
+		case x.Status >= 400 && admitted:
+			if admitted, runs[c] = false, runs[c]+1; runs[c] == 2 {
+				candidates = append(candidates, c)
+			}
+		}
+	}
+	for _, c := range candidates {
+		if base.standIn = c.status; !rejects[c.rule] && j.best(base).flaws.behaviour() == nil {
+			return c.status
+		}
+	}
+	return 0
+}

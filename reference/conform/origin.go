@@ -1,0 +1,122 @@
+package conform
+
+import (
+	"math"
+	"slices"
+)
+
+// A grid is the origin of windows that all keys share. Its phase is found from
+// behaviour alone, since neither our clock nor Date need be the limiter's.
+type grid struct {
+	period, lag micros
+	phases      []phase // by lens
+}
+
+// A phase is where windows begin, within the first period. It is nil while
+// nothing is known.
+type phase struct {
+	spans   spanSet
+	learned micros
+}
+
+func (g *grid) open(*stake, micros) {}
+
+func (g *grid) close(s *stake, _ span) micros { return s.sent - g.lag }
+
+func (g *grid) starts(s *stake, l lens, within span) (starts []span) {
+	p := g.phases[l]
+	if p.spans == nil && l != behaviour {
+		p = g.phases[behaviour]
+	}
+	blur := drifted(p.learned, s.received)
+	for _, part := range p.spans {
+		starts = part.widen(blur).repeats(starts, g.period, 0, within)
+	}
+	return normalise(starts)
+}
+
+func (g *grid) learn(s *stake, l lens, starts spanSet) {
+	var folded []span
+	for _, start := range starts {
+		folded = start.repeats(folded, g.period, 0, span{0, g.period - 1})
+	}
+	g.phases[l] = phase{normalise(folded), s.received}
+}
+
+// An anchor is the origin of one key's windows, where a request that finds the
+// counter expired begins one.
+type anchor struct {
+	*setting
+	// runsOn says that a window may also begin just where the last one ended, as
+	// a sliding counter's does.
+	runsOn bool
+	// latest is, for each lens, where the window of the last request answered began.
+	latest []spanSet
+	closed int
+}
+
+func newAnchor(s *setting, runsOn bool, lenses int) *anchor {
+	before := spanSet{{-far, max(s.used, -far)}}
+	return &anchor{setting: s, runsOn: runsOn, latest: slices.Repeat([]spanSet{before}, lenses)}
+}
+
+func (a *anchor) open(s *stake, oldestFlight micros) {
+	s.before.starts, s.before.closed, s.before.oldestFlight = a.latest, a.closed, oldestFlight
+	s.starts = make([]spanSet, len(a.latest))
+}
+
+func (a *anchor) starts(s *stake, l lens, within span) (starts []span) {
+	known := s.before.starts[l]
+	for _, part := range known {
+		if starts = append(starts, part.meet(within)); a.runsOn && part.hi > -far {
+			part.lo = max(part.lo, part.hi-a.Period())
+			blur := micros(math.Ceil(drift * float64(a.Period())))
+			starts = part.repeats(starts, a.Period(), blur, within.meet(span{part.lo, far}))
+		}
+	}
+	// Any request not yet answered when s was sent may have begun a new window.
+	fresh := span{max(known[0].lo+a.Recovery()-(a.lag()-a.tolerance), s.before.oldestFlight-a.lag()), far}
+	if a.foreign {
+		fresh.lo = known[0].lo + a.Period() - a.lag()
+	}
+	return normalise(append(starts, fresh.meet(within)))
+}
+
+func (a *anchor) learn(s *stake, l lens, starts spanSet) {
+	if len(starts) == 0 && l == behaviour {
+		starts = spanSet{{s.sent - a.lag() - a.Period(), s.received}}
+	} else if len(starts) == 0 {
+		starts = s.starts[behaviour]
+	}
+	s.starts[l] = starts
+}
+
+func (a *anchor) close(s *stake, within span) micros {
+	latest := make([]spanSet, len(a.latest))
+	for l := range latest {
+		own := s.starts[l]
+		if own == nil {
+			own = a.starts(s, lens(l), within)
+		}
+		switch {
+		case len(own) == 0:
+			own = spanSet{within}
+			fallthrough
+		case s.least == 0 && !s.refused: // It may have left the counter as it was.
+			latest[l] = normalise(slices.Concat(a.latest[l], own))
+		case s.before.closed == a.closed:
+			latest[l] = own
+		default: // It overlapped others: the latest window is its own or theirs.
+			floor := span{max(own[0].lo, a.latest[l][0].lo), far}
+			both := slices.Concat(a.latest[l], own)
+			for i := range both {
+				both[i] = both[i].meet(floor)
+			}
+			latest[l] = normalise(both)
+		}
+		s.starts[l] = own
+	}
+	a.latest, a.closed = latest, a.closed+1
+	// No other window can begin until a period after its own did.
+	return max(s.sent-a.lag(), s.starts[behaviour][0].lo+a.Period()-1-(a.lag()-a.tolerance))
+}

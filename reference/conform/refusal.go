@@ -1,0 +1,99 @@
+package conform
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference/wire"
+)
+
+// resembles reports whether the response is the rejection of the stake's rule.
+func (p *pass) resembles(s *stake) bool {
+	return int64(s.Status) == p.rejectionOf(s).Status &&
+		!slices.ContainsFunc(p.bodyDifferences(s), func(d wire.Difference) bool { return p.assumedOfRejection(s, d) == "" })
+}
+
+func (p *pass) rejectionOf(s *stake) *wire.Refusal { return p.format.Rejections[s.counter.RuleIndex] }
+
+func (p *pass) bodyDifferences(s *stake) []wire.Difference {
+	if s.BodyCut || s.Method == "HEAD" {
+		return nil
+	}
+	known := map[policies.Quantity]string{policies.QPath: s.Path, policies.QRule: s.rule().Name}
+	if s.Probe == CheckSpelling {
+		delete(known, policies.QPath)
+	}
+	for _, h := range p.format.Headers {
+		q, lines := h.Value.Sole(), s.Header[h.Key]
+		sameUnit := !q.Timed() || h.Notation == wire.Notation{Unit: policies.AsSeconds, Round: policies.RoundUp}
+		if q.Numeric() && sameUnit && h.Rule == "" && len(lines) == 1 && lines[0] != "" && strings.Trim(lines[0], "0123456789") == "" {
+			known[q] = lines[0]
+		}
+	}
+	return p.rejectionOf(s).CompareBody(s.Body, known)
+}
+
+// assumedOfRejection names the open assumption that excuses a difference, or "".
+// What is assumed of a member is its value: it must still be there.
+func (p *pass) assumedOfRejection(s *stake, d wire.Difference) string {
+	if d.Missing {
+		return ""
+	}
+	return p.policy.Assumes("rejection."+d.Field, s.rule().Name+".rejection."+d.Field)
+}
+
+// judgeRefusal compares the status and body with those of the rule to blame,
+// unless they are those of another suspect.
+func (p *pass) judgeRefusal(blamed *stake, suspects []*stake) {
+	if i := slices.IndexFunc(suspects, p.resembles); i >= 0 && !p.resembles(blamed) {
+		blamed = suspects[i]
+	}
+	want := p.rejectionOf(blamed)
+	if p.statuses++; int64(blamed.Status) != want.Status {
+		p.differs(blamed, CheckStatus, wire.Difference{Field: "status", Want: fmt.Sprint(want.Status), Got: fmt.Sprint(blamed.Status)},
+			fmt.Sprintf("The target refuses with status %d, not %d.", blamed.Status, want.Status))
+		return // The body is then some other page.
+	}
+	for _, d := range want.CompareType(strings.Join(blamed.Header["Content-Type"], ", ")) {
+		d.Got = p.quote(d.Got)
+		p.differs(blamed, CheckBody, d, "A rejection has the wrong content type.")
+	}
+	if !blamed.BodyCut && blamed.Method != "HEAD" {
+		p.bodies++
+	}
+	for _, d := range p.bodyDifferences(blamed) {
+		member, isMember := strings.CutPrefix(d.Field, "body.")
+		message := "A rejection has the wrong body."
+		switch {
+		case d.Missing:
+			d.Got, message = "no such member", fmt.Sprintf("A rejection's body lacks %s.", member)
+		case isMember:
+			d.Got, message = p.excerpt(d.Got), fmt.Sprintf("A rejection's body has the wrong %s.", member)
+		case d.Field == "absent":
+			d.Got, message = p.excerpt(d.Got), "A rejection's body has a member that the policy rules out."
+		default:
+			d.Got = p.quote(d.Got)
+		}
+		p.differs(blamed, CheckBody, d, message)
+	}
+}
+
+func (p *pass) differs(s *stake, check string, d wire.Difference, message string) {
+	key := flawKey{check: check, rule: s.rule().Name, kind: wrongForm, detail: fmt.Sprint(d.Field, d.Missing)}
+	if f := p.note(key, s.Exchange); f != nil {
+		f.Message, f.Clause, f.Allowed, f.Seen = message, "rejection."+d.Field, p.Scrub(d.Want), d.Got
+		f.assumption = p.assumedOfRejection(s, d)
+	}
+}
+
+// excerpt shows JSON from the target, without secrets and not too long.
+func (p *pass) excerpt(text string) string { return shorten(p.Scrub(text), 120) }
+
+func shorten(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "..."
+}

@@ -1,0 +1,246 @@
+package conform
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/reference/wire"
+)
+
+// A verdict is the checks of a run, as they are being decided.
+type verdict struct {
+	*judge
+	checks   []evidence.Check
+	findings []evidence.Finding
+	notes    []string
+}
+
+// decide works from two passes: sole takes the run to be all the traffic there
+// was, and proven assumes no more than is known. They may be one.
+func (j *judge) decide(sole, proven *pass) *verdict {
+	v := &verdict{judge: j, checks: slices.Clone(j.history.Probes)}
+	v.addCounts(sole)
+	v.addResponseChecks(sole)
+	causes := j.causes(proven)
+	if proven != sole {
+		for _, f := range j.causes(sole) {
+			if !slices.ContainsFunc(causes, func(c *flaw) bool { return c.rule == f.rule && c.behavioural() || c.flawKey == f.flawKey }) {
+				v.set(f, evidence.Undecided, f.Message+" Other traffic on this identity would look the same; if there is none, pass --exclusive.")
+			}
+		}
+	}
+	for _, f := range sole.flaws {
+		if c := v.check(f); c.Outcome == evidence.Passed && !slices.ContainsFunc(causes, func(c *flaw) bool { return c.flawKey == f.flawKey }) &&
+			slices.ContainsFunc(causes, func(c *flaw) bool { return c.kind != wrongForm }) && f.assumption == "" {
+			c.Outcome, c.Detail = evidence.Undecided, "disturbed by another finding; run again once that is mended"
+		}
+	}
+	for _, f := range causes {
+		v.apply(f)
+	}
+	if len(sole.policy.Reading) > 0 {
+		v.notes = append(v.notes, "The target follows a legal alternative: "+strings.Join(sole.policy.Reading, ", ")+".")
+	}
+	if extra := sole.tolerance - micros(evidence.FromDuration(j.Tolerance)); extra > 0 {
+		v.notes = append(v.notes, fmt.Sprintf("Date shows several clocks, up to %s apart, so times are judged no more finely.", evidence.Micros(extra)))
+	}
+	for i := range v.checks {
+		if c := &v.checks[i]; slices.Contains(j.Ignore, c.Name) {
+			c.Outcome, c.Detail = evidence.Skipped, "left out on request"
+		}
+	}
+	return v
+}
+
+// causes returns one flaw for each cause. Once a rule's behaviour is wrong, what
+// the headers say of it cannot be judged.
+func (j *judge) causes(p *pass) (causes flaws) {
+	var broken []string
+	for _, f := range p.flaws {
+		if f.behavioural() && !slices.Contains(broken, f.rule) {
+			broken, causes = append(broken, f.rule), append(causes, j.diagnose(p, f.rule))
+		}
+	}
+	isWait := func(f *flaw) bool {
+		return slices.ContainsFunc(p.format.Headers, func(h *wire.Header) bool { return h.Waits() && headerCheck(h) == f.check })
+	}
+	for _, f := range p.flaws {
+		switch {
+		case f.behavioural(), f.kind != wrongForm && len(broken) > 0:
+		case f.kind == brokenPromise && slices.ContainsFunc(p.flaws, isWait):
+		default:
+			causes = append(causes, f)
+		}
+	}
+	return causes.where(func(f *flaw) bool { return !slices.Contains(j.Ignore, f.check) })
+}
+
+// check returns the check that a flaw falls under, adding it if need be. Only
+// checks of behaviour are kept rule by rule.
+func (v *verdict) check(f *flaw) *evidence.Check {
+	rule := f.rule
+	if !f.behavioural() {
+		rule = ""
+	}
+	return v.find(f.check, rule)
+}
+
+func (v *verdict) find(name, rule string) *evidence.Check {
+	i := slices.IndexFunc(v.checks, func(c evidence.Check) bool { return c.Name == name && c.Rule == rule })
+	if i < 0 {
+		i, v.checks = len(v.checks), append(v.checks, evidence.Check{Name: name, Rule: rule, Outcome: evidence.Passed})
+	}
+	return &v.checks[i]
+}
+
+func (v *verdict) set(f *flaw, outcome evidence.Outcome, detail string) {
+	if c := v.check(f); c.Outcome != evidence.Failed {
+		c.Outcome, c.Detail = outcome, detail
+	}
+}
+
+// apply makes a cause a finding, or a note if it rests on an assumption.
+func (v *verdict) apply(f *flaw) {
+	if f.assumption != "" {
+		v.notes = append(v.notes, fmt.Sprintf("%s Allowed: %s. Seen: %s. This is no violation, as it rests on an assumption: %s.",
+			f.Message, f.Allowed, f.Seen, f.assumption))
+		if f.behavioural() {
+			v.set(f, evidence.Undecided, f.Message+" That rests on an assumption; --set makes it binding.")
+		} else if c := v.check(f); c.Outcome == evidence.Passed && !strings.Contains(c.Detail, "assumption") {
+			c.Detail += ", but for an assumption (see the notes)"
+		}
+		return
+	}
+	v.set(f, evidence.Failed, f.Message)
+	finding := f.Finding
+	if finding.Rule = v.check(f).Rule; f.rule != "" && f.kind != wrongForm {
+		finding.Clause = f.rule + ": " + finding.Clause
+	}
+	finding.Evidence = nil
+	for _, x := range f.Evidence {
+		finding.Evidence = append(finding.Evidence, Scrubbed(x, v.Scrub, 600))
+	}
+	v.findings = append(v.findings, finding)
+}
+
+// Scrubbed returns a copy of x without secrets, and with no text much longer
+// than most.
+func Scrubbed(x evidence.Exchange, scrub func(string) string, most int) evidence.Exchange {
+	clean := func(text string) string { return shorten(scrub(text), most) }
+	header := make(map[string][]string, len(x.Header))
+	for name, lines := range x.Header {
+		for _, line := range lines {
+			header[name] = append(header[name], clean(line))
+		}
+	}
+	body := scrub(x.Body)
+	x.Header, x.Path, x.Error, x.Body, x.BodyCut = header, clean(x.Path), clean(x.Error), shorten(body, most), x.BodyCut || len(body) > most
+	return x
+}
+
+// addCounts decides the count check of each rule that was probed, or that
+// refused something. It passes only if admissions and refusals pin the capacity.
+func (v *verdict) addCounts(p *pass) {
+	for i, tally := range p.rules {
+		name := p.policy.Rules[i].Name
+		planned := slices.IndexFunc(v.checks, func(c evidence.Check) bool { return c.Name == CheckCount && c.Rule == name })
+		if planned >= 0 && v.checks[planned].Outcome != evidence.Passed || planned < 0 && (tally.rejected == 0 || v.history.Probes != nil) {
+			continue
+		}
+		c := v.find(CheckCount, name)
+		c.Outcome, c.Detail = p.resolution(&tally)
+	}
+}
+
+// resolution says how closely the evidence pins a rule.
+func (p *pass) resolution(t *ruleTally) (evidence.Outcome, string) {
+	if t.admitted == 0 || t.rejected == 0 {
+		return evidence.Undecided, fmt.Sprintf("%d admitted and %d refused under this rule; it takes both to judge it", t.admitted, t.rejected)
+	}
+	capacity := float64(t.limit.Capacity())
+	lo, hi := min(math.Ceil(t.atLeast-epsilon), capacity), max(math.Ceil(t.below-epsilon)-1, capacity)
+	blur := p.tolerance + t.latency
+	detail := fmt.Sprintf("capacity is exactly %.0f", capacity)
+	if lo < hi {
+		detail = fmt.Sprintf("capacity is from %.0f to %.0f", lo, hi)
+	}
+	if t.limit.Bucket != nil {
+		detail += fmt.Sprintf("; resolution +/- %s tokens", figure(float64(blur)*float64(t.limit.Limit)/float64(t.limit.Period())))
+	} else {
+		detail += fmt.Sprintf("; times resolved to +/- %s", evidence.Micros(blur))
+	}
+	switch {
+	case t.below == 0:
+		return evidence.Undecided, "the refusals all came while earlier traffic may have filled the counter; use --mint, or let the run wait longer"
+	case (lo < capacity/2 || hi > 1.5*capacity+1) && p.copies == 1, blur > t.limit.Recovery()/2:
+		return evidence.Undecided, "the evidence is too weak: " + detail
+	}
+	return evidence.Passed, detail
+}
+
+// addResponseChecks adds the checks that every response serves.
+func (v *verdict) addResponseChecks(p *pass) {
+	add := func(name string, count int, what, lacking string) {
+		c := v.find(name, "")
+		switch {
+		case count > 0:
+			c.Outcome, c.Detail = evidence.Passed, fmt.Sprintf("%s: %d", what, count)
+		case c.Outcome == evidence.Passed && c.Detail == "":
+			c.Outcome, c.Detail = evidence.Skipped, lacking
+		case c.Outcome == evidence.Passed: // Its probe ran, and gave the judge nothing.
+			c.Outcome, c.Detail = evidence.Undecided, lacking
+		}
+	}
+	if slices.ContainsFunc(p.format.Headers, (*wire.Header).Waits) {
+		add(CheckRetryAfter, p.punctual, "retries admitted after the promised wait", "no retry came after a promised wait")
+	}
+	for i, h := range p.format.Headers {
+		add(headerCheck(h), p.headers[i].due, "responses with the right value", "no response had to carry it")
+	}
+	add(CheckStatus, p.statuses, "rejections with the right status", "there was no rejection")
+	if slices.ContainsFunc(p.format.Rejections, func(r *wire.Refusal) bool { return r.Body != nil || r.ContentType != "" || r.Absent != nil }) {
+		add(CheckBody, p.bodies, "rejections with the right body", "no rejection came with a whole body to compare")
+	}
+	if len(v.history.Outages) > 0 {
+		add(CheckOutage, p.duringOutage, "right answers while the store was down", "no answer came while the store was down")
+	}
+}
+
+// conclude gives the verdict and its reason.
+func (v *verdict) conclude() (evidence.Verdict, string) {
+	with := func(outcome evidence.Outcome) []evidence.Check {
+		return slices.DeleteFunc(slices.Clone(v.checks), func(c evidence.Check) bool { return c.Outcome != outcome })
+	}
+	passed, skipped, undecided := with(evidence.Passed), with(evidence.Skipped), with(evidence.Undecided)
+	isCount := func(c evidence.Check) bool { return c.Name == CheckCount }
+	unasked := slices.DeleteFunc(slices.Clone(skipped), func(c evidence.Check) bool { return slices.Contains(v.Ignore, c.Name) })
+	switch {
+	case len(v.findings) == 1:
+		return evidence.Fail, v.findings[0].Message
+	case len(v.findings) > 1:
+		return evidence.Fail, fmt.Sprintf("%d findings. The first: %s", len(v.findings), v.findings[0].Message)
+	case v.history.Stopped != "":
+		return evidence.Inconclusive, v.history.Stopped
+	case len(undecided) > 0:
+		return evidence.Inconclusive, fmt.Sprintf("No violation is proven, but the check %s is inconclusive: %s", undecided[0].Name, sentence(undecided[0].Detail))
+	case !slices.ContainsFunc(passed, isCount):
+		reason := "no rule both admitted and refused a request"
+		if i := slices.IndexFunc(skipped, isCount); i >= 0 {
+			reason = skipped[i].Detail
+		}
+		return evidence.Inconclusive, "Nothing could be checked: " + sentence(reason)
+	case v.Strict && len(unasked) > 0:
+		for i, c := range v.checks {
+			if slices.Contains(unasked, c) {
+				v.checks[i].Outcome, v.checks[i].Detail = evidence.Failed, "skipped, under --strict: "+c.Detail
+			}
+		}
+		return evidence.Fail, fmt.Sprintf("Under --strict a skipped check fails, and %s was skipped: %s", unasked[0].Name, sentence(unasked[0].Detail))
+	}
+	return evidence.Pass, fmt.Sprintf("The target follows the policy in all %d checks that ran; %d skipped.", len(passed), len(skipped))
+}
+
+func sentence(text string) string { return strings.TrimSuffix(text, ".") + "." }

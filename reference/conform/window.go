@@ -1,0 +1,134 @@
+package conform
+
+import (
+	"slices"
+
+	"github.com/limitrig/limitrig/reference/limiter"
+)
+
+// A window bounds a fixed window or a sliding counter. Given where the window
+// began, the count is plain. That is unknown, so each lens keeps the set of
+// beginnings that nothing has refuted, and a request is illegal when none is left.
+type window struct {
+	ledger
+	origin origin
+	// low and high round the weighted count down and up: a server may do either.
+	low, high limiter.Window
+}
+
+// An origin knows where the window of a request can have begun.
+type origin interface {
+	open(s *stake, oldestFlight micros)
+	// starts returns the beginnings that the lens allows, among those within.
+	starts(s *stake, l lens, within span) []span
+	learn(s *stake, l lens, starts spanSet)
+	// close returns the latest beginning of a window that surely holds s, if it
+	// holds a later request.
+	close(s *stake, within span) micros
+}
+
+func newWindow(s *setting, o origin) *window {
+	w := &window{ledger: newLedger(s), origin: o, low: *s.Window}
+	w.low.Anchor, w.low.Bias = limiter.FirstRequest, 0 // The state that it is given says where it began.
+	w.high = w.low
+	w.high.Bias = w.high.Per - 1
+	return w
+}
+
+func (w *window) open(s *stake) {
+	w.ledger.open(s)
+	w.origin.open(s, w.oldestFlight(s.sent))
+}
+
+func (w *window) close(s *stake) { w.settle(s, w.origin.close(s, w.within(s))) }
+
+// within is where any window that holds s began.
+func (w *window) within(s *stake) span { return span{s.sent - w.lag() - w.Period() + 1, s.received} }
+
+// pieces returns the possible beginnings. A weighted count does not move one way
+// with the beginning, so for one they are cut small enough to shave.
+func (w *window) pieces(s *stake, l lens) []span {
+	within := w.within(s)
+	starts := w.origin.starts(s, l, within)
+	if len(starts) == 0 { // A contradiction has been reported; begin afresh.
+		starts = []span{within}
+	}
+	if !w.Window.Sliding || w.late.since(within.lo-w.Period()) == 0 {
+		return starts
+	}
+	var pieces []span
+	for _, start := range starts {
+		step := max(w.Period(), start.hi-start.lo)/48 + 1
+		for lo := start.lo; lo <= start.hi; lo += step {
+			pieces = append(pieces, span{lo, min(lo+step-1, start.hi)})
+		}
+	}
+	return pieces
+}
+
+func (w *window) view(s *stake, l lens) view {
+	pieces := w.pieces(s, l)
+	v := w.given(s, pieces[0])
+	for _, piece := range pieces[1:] {
+		v = v.hull(w.given(s, piece))
+	}
+	return v
+}
+
+func (w *window) explains(s *stake, l lens, test func(view) bool, learn bool) bool {
+	holds := func(start span) bool { return test(w.given(s, start)) }
+	pieces := w.pieces(s, l)
+	if !learn {
+		return slices.ContainsFunc(pieces, holds)
+	}
+	for i, piece := range pieces {
+		pieces[i] = piece.shave(holds)
+	}
+	starts := normalise(pieces)
+	w.origin.learn(s, l, starts)
+	return len(starts) > 0
+}
+
+// given bounds the counter, if the window began within start.
+func (w *window) given(s *stake, start span) view {
+	per := w.Period()
+	now := span{max(s.sent-w.lag(), start.lo), s.received}
+	end := start.shift(per)
+	// The least is at the end of the request in the earliest window, with what is
+	// in doubt put in the window before; the most is the other way about.
+	atLeast, atMost := min(now.hi, end.lo-1), max(now.lo, start.hi)
+	counts := func(at micros, count func(since micros) int64, since micros) limiter.Counts {
+		c := limiter.Counts{Start: at, Current: count(since)}
+		if w.Window.Sliding {
+			c.Previous = count(since-per) - c.Current
+		}
+		return c
+	}
+	least := counts(start.lo, func(since micros) int64 { return w.surely(s, since) }, start.hi)
+	most := counts(start.hi, func(since micros) int64 { return w.possible(s, since) }, start.lo)
+	if w.foreign && w.Window.Sliding {
+		most.Previous = unknownCost
+	}
+	most.Current, most.Previous = w.capped(most.Current), w.capped(most.Previous)
+	crowd := least
+	if now.hi < end.lo {
+		crowd = counts(start.lo, func(since micros) int64 { return w.crowded(s, since) }, start.hi)
+	}
+	v := view{
+		least: float64(w.low.Used(least, atLeast)),
+		most:  float64(w.high.Used(most, atMost)),
+		crowd: float64(w.low.Used(crowd, atLeast) + s.Cost),
+		reset: span{max(end.lo-now.hi, 0), min(end.hi-now.lo, per)},
+	}
+	v.next, v.retry = v.reset, v.reset
+	if w.Window.Sliding {
+		least.Current, most.Current = least.Current+s.shown.least, most.Current+s.shown.most
+		cost := min(s.Cost, w.Capacity())
+		v.next = span{0, w.Recovery()}
+		v.retry = span{
+			max(w.low.Status(least, atLeast, cost).Retry-now.hi, 0),
+			min(w.high.Status(most, atMost, cost).Retry-now.lo, w.Recovery()),
+		}
+	}
+	return v
+}

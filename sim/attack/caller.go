@@ -1,0 +1,157 @@
+package attack
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/reference/wire"
+)
+
+// A caller is an identity, with the secrets that its labels stand for.
+type caller struct {
+	evidence.Identity
+	// key and ip are put into each request, unless they are empty.
+	key, ip string
+	headers map[string]string
+	used    bool
+}
+
+// otherHop fills the hops of a forwarding header that must not matter (TEST-NET-3).
+func otherHop(n int) string { return fmt.Sprint("203.0.113.", 1+n%250) }
+
+func (c *caller) sign(p *policies.Policy, r *http.Request) {
+	for name, value := range c.headers {
+		r.Header.Set(name, value)
+	}
+	if c.key != "" {
+		wire.SetKey(p.Identify.Key, r, c.key)
+	}
+	if c.ip != "" && p.Identify.IP != nil {
+		wire.SetAddress(p.Identify.IP, r, c.ip, otherHop(0), 0)
+	}
+}
+
+// A registry holds the callers of a run, and makes up new ones.
+type registry struct {
+	policy   *policies.Policy
+	supplied []*caller
+	mintKey  bool
+	mintIP   bool
+	nonce    string
+	offset   uint32 // of the first minted address
+
+	mu     sync.Mutex
+	used   []evidence.Identity
+	minted uint32
+	labels map[string]string
+}
+
+func newRegistry(c *Config, sample *http.Request, hidden secrets) *registry {
+	p := c.Policy
+	var random [4]byte
+	rand.Read(random[:])
+	r := &registry{
+		policy: p, mintKey: c.MintKey && p.Identify.Key != nil, mintIP: c.MintIP && p.Identify.IP != nil,
+		nonce: strings.ToLower(rand.Text()[:12]), offset: binary.BigEndian.Uint32(random[:]), labels: map[string]string{},
+	}
+	identities := []policies.Identity{{Name: "given"}}
+	if c.Identities != nil && len(c.Identities.Identities) > 0 {
+		identities = c.Identities.Identities
+	}
+	for _, id := range identities {
+		hidden.add(id.Key)
+		for name, value := range id.Headers {
+			hidden.addHeader(name, value)
+		}
+		r.supplied = append(r.supplied, r.supply(id, sample))
+	}
+	return r
+}
+
+// supply labels an identity by what the policy would see of its requests.
+func (r *registry) supply(id policies.Identity, sample *http.Request) *caller {
+	c := &caller{Identity: evidence.Identity{Label: id.Name, Attributes: id.All()}, key: id.Key, ip: id.IP, headers: id.Headers}
+	request := sample.Clone(sample.Context())
+	request.RemoteAddr = "this-machine"
+	c.sign(r.policy, request)
+	seen := wire.ReadRequest(r.policy, request, nil).Attributes
+	if c.Attributes[policies.AttrIP] = seen[policies.AttrIP]; seen[policies.AttrIP] != request.RemoteAddr {
+		c.ip = seen[policies.AttrIP]
+	}
+	if key := seen[policies.AttrKey]; key != "" {
+		c.Attributes[policies.AttrKey] = r.label(policies.AttrKey, key)
+	}
+	return c
+}
+
+// label returns a stand-in for a secret value, the same each time.
+func (r *registry) label(attribute, value string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	name := attribute + "=" + value
+	if r.labels[name] == "" {
+		r.labels[name] = fmt.Sprintf("<%s %d>", attribute, len(r.labels)+1)
+	}
+	return r.labels[name]
+}
+
+// A change says what a minted caller has of its own.
+type change struct{ key, ip, invalid bool }
+
+// everything is all that the target lets us make up.
+func (r *registry) everything(invalid bool) change {
+	return change{key: r.mintKey || invalid, ip: r.mintIP, invalid: invalid}
+}
+
+// mint returns base with a new key, a new address or both.
+func (r *registry) mint(base *caller, change change) *caller {
+	if !change.key && !change.ip {
+		return base
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.minted++
+	c := *base
+	c.used = false
+	c.Label, c.Attributes, c.Minted = fmt.Sprint("minted-", r.minted), maps.Clone(base.Attributes), slices.Clone(base.Minted)
+	if change.key {
+		if c.key, c.InvalidKey = fmt.Sprintf("limitrig-%s-%d", r.nonce, r.minted), change.invalid; change.invalid {
+			c.key = "invalid-" + c.key
+		}
+		// A made-up key has nothing of the identity that it was made from.
+		c.Attributes = map[string]string{policies.AttrKey: "<" + c.Label + ">", policies.AttrIP: base.Attributes[policies.AttrIP]}
+		c.Minted = append(c.Minted, policies.AttrKey, policies.AttrOrganisation)
+	}
+	if change.ip { // 198.18.0.0/15 is reserved for benchmarks. Hosts 0 and 255 are avoided.
+		n := (r.offset%(512*254) + r.minted) % (512 * 254)
+		c.ip = netip.AddrFrom4([4]byte{198, 18 + byte(n/254>>8), byte(n / 254), byte(1 + n%254)}).String()
+		c.Attributes[policies.AttrIP], c.Minted = c.ip, append(c.Minted, policies.AttrIP)
+	}
+	slices.Sort(c.Minted)
+	c.Minted = slices.Compact(c.Minted)
+	return &c
+}
+
+// use records that a caller has sent something.
+func (r *registry) use(c *caller) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !c.used {
+		r.used, c.used = append(r.used, c.Identity), true
+	}
+}
+
+func (r *registry) all() []evidence.Identity {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.used)
+}

@@ -1,0 +1,135 @@
+// Package attack probes a live deployment, through vegeta, with requests planned
+// from its policy, and has package conform judge what comes back.
+//
+// It reads time only from package time and sends only through Config.Transport,
+// so the same code runs on the wall clock and under testing/synctest.
+package attack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/policies/yamlfile"
+	"github.com/limitrig/limitrig/reference/conform"
+)
+
+// The default bounds on a run.
+const (
+	DefaultBudget      = 20_000
+	DefaultMaxDuration = 10 * time.Minute
+)
+
+// A Permit allows probes that are skipped unless asked for.
+type Permit string
+
+// The permits.
+const (
+	AllowGlobal      Permit = "global"       // drain a counter that all callers share
+	AllowQuota       Permit = "quota"        // spend a daily or monthly quota
+	AllowInvalidKeys Permit = "invalid-keys" // send keys that are not valid
+	AllowPaths       Permit = "paths"        // send other spellings of the path, and one that does not exist
+)
+
+// Permits lists them all.
+var Permits = []Permit{AllowGlobal, AllowQuota, AllowInvalidKeys, AllowPaths}
+
+// Config describes a run. Policy and URLs are required.
+type Config struct {
+	Policy *policies.Policy
+	// URLs that differ only in their host are replicas. No other is ever requested,
+	// but for AllowPaths and the request templates of Identities.
+	URLs   []string
+	Method string
+	Header http.Header
+	Body   []byte
+
+	// Identities take the place of the one that Header gives.
+	Identities *policies.Identities
+	// MintKey says that the target accepts any key, each its own organisation, and
+	// MintIP that it believes the policy's forwarding header.
+	MintKey, MintIP bool
+
+	Allow []Permit
+	// Only, if set, lists the checks to make. Options.Ignore lists those not to.
+	Only []string
+	// Quick leaves out the probes that have to wait.
+	Quick bool
+	// Budget and MaxDuration bound the run; they have defaults.
+	Budget      int
+	MaxDuration time.Duration
+
+	// StartOutage and EndOutage take the target's store down and bring it back.
+	// EndOutage is called whenever StartOutage was, even after an interrupt.
+	StartOutage, EndOutage func(context.Context) error
+
+	conform.Options
+	// Transport is NewTransport() if nil. It must not retry a request.
+	Transport http.RoundTripper
+	// Progress, if set, is told of each probe as it begins.
+	Progress func(line string)
+}
+
+func (c *Config) allows(p Permit) bool { return slices.Contains(c.Allow, p) }
+
+func (c *Config) check() error {
+	p := c.Policy
+	switch {
+	case len(c.URLs) == 0:
+		return errors.New("no target is given; pass --url, such as --url http://127.0.0.1:8080/v1/things")
+	case c.Rule != "" && p.Rule(c.Rule) == nil:
+		return fmt.Errorf("--rule: %s has no rule %s; %s", p.Name, yamlfile.Quote(c.Rule), yamlfile.Suggest(c.Rule, p.RuleNames()))
+	case c.MintKey && p.Identify.Key == nil && (!c.MintIP || p.Identify.IP == nil):
+		return fmt.Errorf("--mint key: %s does not say where a key is sent; add identify.key to it, or leave this out", p.Name)
+	case c.MintIP && p.Identify.IP == nil && !c.MintKey:
+		return fmt.Errorf("--mint ip: %s takes the address from the peer; add identify.ip with a forwarding header, or leave this out", p.Name)
+	case (c.StartOutage == nil) != (c.EndOutage == nil):
+		return errors.New("an outage needs a start and an end; pass both --outage-start and --outage-end")
+	}
+	for _, permit := range c.Allow {
+		if !slices.Contains(Permits, permit) {
+			return fmt.Errorf("--allow: %s is not known; %s", yamlfile.Quote(string(permit)),
+				yamlfile.Suggest(string(permit), strings.Fields(strings.Trim(fmt.Sprint(Permits), "[]"))))
+		}
+	}
+	return nil
+}
+
+// parseURL quotes nothing of a URL in its errors, as it may hold a secret.
+func parseURL(text string) (*url.URL, error) {
+	u, err := url.Parse(strings.TrimSpace(text))
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		return nil, errors.New("--url: this is not an http or https URL; write one such as http://127.0.0.1:8080/v1/things")
+	}
+	if u.Path == "" {
+		u.Path = "/"
+	}
+	u.Fragment = ""
+	return u, nil
+}
+
+func isLoopback(u *url.URL) bool {
+	addr, err := netip.ParseAddr(u.Hostname())
+	return strings.EqualFold(u.Hostname(), "localhost") || err == nil && addr.IsLoopback()
+}
+
+// display writes a URL without its user and its query values.
+func display(u *url.URL) string {
+	text := u.Scheme + "://" + u.Host + u.EscapedPath()
+	separator := "?"
+	for pair := range strings.SplitSeq(u.RawQuery, "&") {
+		if name, _, hasValue := strings.Cut(pair, "="); hasValue {
+			text, separator = text+separator+name+"="+redacted, "&"
+		} else if pair != "" {
+			text, separator = text+separator+redacted, "&"
+		}
+	}
+	return text
+}

@@ -1,0 +1,251 @@
+package attack
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/limitrig/limitrig/policies/yamlfile"
+	"github.com/limitrig/limitrig/reference"
+	"github.com/limitrig/limitrig/reference/conform"
+	"github.com/limitrig/limitrig/reference/wire"
+)
+
+// A Plan is the probes for one run. Making it sends nothing.
+type Plan struct {
+	Config
+	// Requests is the most that the run sends, and Duration about how long it takes.
+	Requests int
+	Duration time.Duration
+
+	engine   *reference.Engine
+	format   *wire.Format
+	origins  []string // the replicas, as scheme://host
+	shapes   []*shape
+	callers  *registry
+	subjects []*subject
+	probes   []*probe
+	// together says that the main probes run side by side.
+	together bool
+}
+
+// A probe is the requests that test one clause of one rule.
+type probe struct {
+	check   string
+	subject *subject
+	stage   stage
+	// requests is the most that it may send, and wait how long it idles.
+	requests int
+	wait     time.Duration
+	script   func(*prober)
+	// skip, if set, says why it does not run.
+	skip string
+}
+
+// A stage says when a probe runs. Only the main ones may run side by side.
+type stage int
+
+const (
+	opening stage = iota
+	main
+	closing
+)
+
+// preflightTries is how often a URL is asked before it is called unreachable.
+const preflightTries = 3
+
+// NewPlan checks the configuration and plans the probes that fit its bounds.
+func NewPlan(config Config) (*Plan, error) {
+	if err := config.check(); err != nil {
+		return nil, err
+	}
+	p := &Plan{Config: config, engine: reference.New(config.Policy)}
+	p.format = wire.New(p.engine)
+	p.Budget, p.MaxDuration = cmp.Or(p.Budget, DefaultBudget), cmp.Or(p.MaxDuration, DefaultMaxDuration)
+	p.Timeout, p.Replicas = cmp.Or(p.Timeout, conform.DefaultTimeout), max(p.Replicas, 1)
+	if err := p.selectChecks(); err != nil {
+		return nil, err
+	}
+	hidden := secrets{}
+	if err := p.readShapes(hidden); err != nil {
+		return nil, err
+	}
+	sample, _ := p.build(context.Background(), call{shape: p.shapes[0]}, 0)
+	p.callers = newRegistry(&p.Config, sample, hidden)
+	p.Scrub = hidden.scrubber()
+	p.findSubjects()
+	p.callers.minted = 0 // Those so far were only for planning.
+	for _, s := range p.subjects {
+		if s.Rule.Queue && s.skip == "" {
+			p.Timeout = max(p.Timeout, config.Timeout+s.rest(), conform.DefaultTimeout+s.rest())
+		}
+		p.probes = append(p.probes, p.probesFor(s)...)
+	}
+	p.probes = append(p.probes, p.targetProbes()...)
+	p.fit()
+	return p, nil
+}
+
+// selectChecks turns Only into the checks to ignore.
+func (p *Plan) selectChecks() error {
+	known := conform.Checks(p.format)
+	for _, names := range [][]string{p.Only, p.Ignore} {
+		for i, name := range names {
+			at := slices.IndexFunc(known, func(check string) bool { return strings.EqualFold(check, name) })
+			if at < 0 {
+				return fmt.Errorf("%s has no check %s; %s", p.Policy.Name, yamlfile.Quote(name), yamlfile.Suggest(name, known))
+			}
+			names[i] = known[at]
+		}
+	}
+	if slices.Contains(p.Ignore, conform.CheckCount) {
+		return fmt.Errorf("the check %s cannot be skipped: every other rests on it", conform.CheckCount)
+	}
+	for _, name := range known {
+		if p.Only != nil && name != conform.CheckCount && !slices.Contains(p.Only, name) {
+			p.Ignore = append(p.Ignore, name)
+		}
+	}
+	return nil
+}
+
+// fit skips, whole, each probe that is not wanted or would break a bound.
+func (p *Plan) fit() {
+	p.together = p.canRunTogether()
+	p.Requests = preflightTries * len(p.preflights())
+	var longest time.Duration // of the probes that run side by side
+	for _, probe := range p.probes {
+		s, wait := probe.subject, probe.wait
+		if s != nil && s.reach > 0 {
+			wait += s.slowed * time.Duration(probe.requests) / time.Duration(2*s.reach)
+		}
+		duration := p.Duration + wait
+		if p.together && probe.stage == main {
+			duration = p.Duration + max(wait-longest, 0)
+		}
+		switch {
+		case probe.skip != "":
+		case slices.Contains(p.Ignore, probe.check):
+			probe.skip = "left out on request"
+		case p.Quick && probe.wait > time.Second/2:
+			probe.skip = "it has to wait; leave out --quick"
+		case p.Requests+probe.requests > p.Budget:
+			probe.skip = fmt.Sprintf("it may need %d requests; raise --budget", probe.requests)
+		case duration > p.MaxDuration*19/20:
+			probe.skip = fmt.Sprintf("it takes %s; raise --max-duration, or shorten the window on both sides with --set", wait.Round(time.Second))
+		default:
+			if p.together && probe.stage == main {
+				longest = max(longest, wait)
+			}
+			p.Requests, p.Duration = p.Requests+probe.requests, duration
+		}
+	}
+	// Without its count, nothing else about a rule is worth sending.
+	for _, probe := range p.probes {
+		if probe.skip == "" && p.countOf(probe.subject).skip != "" {
+			probe.skip = p.countOf(probe.subject).skip
+			p.Requests, p.Duration = p.Requests-probe.requests, max(p.Duration-probe.wait, 0)
+		}
+	}
+	if !slices.ContainsFunc(p.probes, runs) {
+		p.Requests, p.Duration = 0, 0
+	}
+}
+
+func runs(probe *probe) bool { return probe.skip == "" }
+
+func (p *Plan) countOf(s *subject) *probe {
+	return p.probes[slices.IndexFunc(p.probes, func(probe *probe) bool { return probe.subject == s && probe.check == conform.CheckCount })]
+}
+
+// canRunTogether reports that every probe has counters of its own, or shares
+// only ones that could take all the probes at once.
+func (p *Plan) canRunTogether() bool {
+	requests := 0
+	for _, probe := range p.probes {
+		if runs(probe) {
+			requests += probe.requests
+		}
+	}
+	return !slices.ContainsFunc(p.subjects, func(s *subject) bool {
+		tight := func(l *reference.Limit) bool { return l.Capacity() < 2*s.cost*int64(requests) }
+		return s.skip == "" && (!s.minted || slices.ContainsFunc(s.shared, tight))
+	})
+}
+
+// preflights lists a call for each URL that a probe will use.
+func (p *Plan) preflights() (calls []call) {
+	for _, shape := range p.shapes {
+		i := slices.IndexFunc(p.subjects, func(s *subject) bool { return s.shape == shape && s.skip == "" && !s.invalid })
+		for replica := 0; i >= 0 && replica < len(shape.urls); replica++ {
+			calls = append(calls, call{caller: p.subjects[i].base, shape: shape, replica: replica})
+		}
+	}
+	return calls
+}
+
+// Targets lists the requests that the run is given, without secrets.
+func (p *Plan) Targets() (targets []string) {
+	for _, s := range p.shapes {
+		for _, u := range s.urls {
+			if target := p.Scrub(s.method + " " + display(u)); !slices.Contains(targets, target) {
+				targets = append(targets, target)
+			}
+		}
+	}
+	return targets
+}
+
+// Remote reports whether the run would send anything to a host other than loopback.
+func (p *Plan) Remote() bool {
+	return p.Requests > 0 && slices.ContainsFunc(p.shapes, func(s *shape) bool {
+		return slices.ContainsFunc(s.urls, func(u *url.URL) bool { return !isLoopback(u) })
+	})
+}
+
+// Describe writes the plan for a person to approve. In detail it lists each probe.
+func (p *Plan) Describe(w io.Writer, detail bool) {
+	fmt.Fprintf(w, "Plan: at most %d requests, about %s, to %s\n", p.Requests, roughly(p.Duration), strings.Join(p.Targets(), ", "))
+	spent := map[string]int64{}
+	var quotas []string
+	for _, probe := range p.probes {
+		if !runs(probe) {
+			continue
+		}
+		for _, name := range probe.subject.quotas {
+			if spent[name] == 0 {
+				quotas = append(quotas, name)
+			}
+			spent[name] += int64(probe.requests)*probe.subject.cost + 2*probe.subject.Capacity()
+		}
+	}
+	for i, name := range quotas {
+		quotas[i] = fmt.Sprintf("at most %d of %s", spent[name], name)
+	}
+	fmt.Fprintf(w, "Daily or monthly quota spent: %s\n", cmp.Or(strings.Join(quotas, ", "), "none"))
+	for _, probe := range p.probes {
+		switch name := strings.TrimSpace(probe.check + " " + probe.rule()); {
+		case !detail:
+		case runs(probe):
+			fmt.Fprintf(w, "  %s: at most %d requests, %s of waiting\n", name, probe.requests, roughly(probe.wait))
+		default:
+			fmt.Fprintf(w, "  %s: skipped: %s\n", name, probe.skip)
+		}
+	}
+}
+
+// rule names the rule whose check this is. Some checks are of the whole target.
+func (probe *probe) rule() string {
+	switch probe.check {
+	case conform.CheckRetryAfter, conform.CheckOutage, conform.CheckUnknownPath, conform.CheckInvalidKey:
+		return ""
+	}
+	return probe.subject.Rule.Name
+}
+
+func roughly(d time.Duration) time.Duration { return (d + time.Second - 1).Truncate(time.Second) }

@@ -1,0 +1,114 @@
+package attack
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/limitrig/limitrig/reference/conform"
+	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/reference/wire"
+)
+
+// retries reports whether a retry probe is planned before the subject's count.
+func (p *Plan) retries(s *subject) bool {
+	return slices.ContainsFunc(p.format.Headers, (*wire.Header).Waits) && !slices.Contains(p.Ignore, conform.CheckRetryAfter) && !s.Rule.Queue
+}
+
+// retryProbe gets refused, and comes back exactly when it was told to.
+func (p *Plan) retryProbe(s *subject) *probe {
+	const tries = 3
+	wait := s.period() + time.Second
+	if s.Bucket != nil && !s.Rule.CountRejections {
+		wait = s.token() + time.Second
+	}
+	wait += time.Duration(s.Rule.Lockout)
+	return &probe{check: conform.CheckRetryAfter, stage: main, requests: 2 * p.drainRequests(s), wait: wait, script: func(r *prober) {
+		c := r.any()
+		for range tries {
+			t := r.tryDrain(c)
+			if t.refused == 0 && t.odd == 0 {
+				r.unrefused(t)
+			}
+			var until evidence.Micros
+			for _, x := range t.refusals {
+				if promised, ok := conform.Promised(p.format, x); ok {
+					until = max(until, promised)
+				}
+			}
+			left := (until - r.sender.now()).Duration()
+			if until == 0 || left > s.rest()+2*time.Second {
+				r.giveUp("no rejection promised a wait that could be tried")
+			}
+			r.sleep(left + p.Tolerance + time.Millisecond)
+			if r.send(c).kind != conform.Unknown {
+				return
+			}
+		}
+	}}
+}
+
+// refillProbe takes all that it can get for over two windows, or refills of a
+// bucket. That finds where windows end, and how fast the allowance returns.
+func (p *Plan) refillProbe(s *subject) *probe {
+	span := s.period() * 43 / 20
+	if s.Bucket != nil {
+		span = s.period() * 3 / 2
+	}
+	span += time.Duration(s.Rule.Lockout)
+	return &probe{check: conform.CheckRefill, stage: main, requests: p.drainRequests(s) + p.followRequests(s, span), wait: span, script: func(r *prober) {
+		c := r.any()
+		r.drain(c)
+		step := r.follow(c, span)
+		r.detail = fmt.Sprintf("drained about every %s for %s", evidence.FromDuration(step), evidence.FromDuration(span))
+	}}
+}
+
+// algorithmProbe spends in two parts. A fixed window gives both back together, a
+// log each in its turn, and a sliding counter little by little. It starts at
+// another phase than the others, which shows whether windows follow the caller.
+func (p *Plan) algorithmProbe(s *subject) *probe {
+	if s.Bucket != nil { // Following its refill tells all.
+		return nil
+	}
+	offset, pause, span := s.period()*3/10, s.period()*11/20, s.period()*23/20
+	if !s.minted {
+		offset = 0
+	}
+	first := max(s.units()/3, 1)
+	return &probe{
+		check: conform.CheckAlgorithm, stage: main, wait: s.restFirst() + offset + pause + span,
+		requests: first + p.drainRequests(s) + p.followRequests(s, span),
+		script: func(r *prober) {
+			c := r.fresh()
+			r.sleep(offset)
+			r.use(c, first)
+			r.sleep(pause)
+			r.drain(c)
+			r.follow(c, span)
+			r.detail = fmt.Sprintf("spent in two parts, %s apart", evidence.FromDuration(pause))
+		},
+	}
+}
+
+// idleProbe drains after pauses that are shorter and longer than a recovery.
+func (p *Plan) idleProbe(s *subject) *probe {
+	pauses := []time.Duration{s.period() * 4 / 5, s.rest()}
+	if s.Bucket != nil {
+		pauses = []time.Duration{s.period() * 2 / 5, s.period() * 4 / 5, s.rest() * 3 / 2}
+	}
+	probe := &probe{check: conform.CheckIdle, stage: main, requests: (1 + len(pauses)) * p.drainRequests(s)}
+	for _, pause := range pauses {
+		probe.wait += pause
+	}
+	probe.script = func(r *prober) {
+		c := r.any()
+		r.drain(c)
+		for _, pause := range pauses {
+			r.sleep(pause)
+			r.drain(c)
+		}
+		r.detail = fmt.Sprintf("drained after pauses of up to %s", evidence.FromDuration(pauses[len(pauses)-1]))
+	}
+	return probe
+}

@@ -1,0 +1,203 @@
+package attack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/limitrig/limitrig/reference/conform"
+	"github.com/limitrig/limitrig/reference/evidence"
+)
+
+// A run is a plan being carried out.
+type run struct {
+	*Plan
+	ctx      context.Context
+	stop     context.CancelCauseFunc
+	sender   *sender
+	governor *governor
+
+	mu        sync.Mutex
+	history   evidence.History
+	outcomes  map[*probe]evidence.Check
+	sent      int
+	lastHeard time.Time
+	// trips are the latest round trips, and troubles which of the latest responses
+	// were failures, one bit each.
+	trips    []time.Duration
+	troubles uint64
+	// statuses are those that preflight found admitted requests to get.
+	statuses map[*shape]int
+}
+
+// A halt ends a run on purpose; its text is the reason.
+type halt string
+
+func (h halt) Error() string { return string(h) }
+
+// Run sends the probes and judges them. When ctx ends it stops sending at once,
+// and judges what it has. A plan is run once.
+func (p *Plan) Run(ctx context.Context) (*evidence.Result, *evidence.History) {
+	r := &run{Plan: p, governor: newGovernor(), outcomes: map[*probe]evidence.Check{}, statuses: map[*shape]int{}}
+	ctx, cancel := context.WithTimeoutCause(ctx, p.MaxDuration, halt(fmt.Sprintf("The run reached its limit of %s; raise --max-duration.", p.MaxDuration)))
+	defer cancel()
+	r.ctx, r.stop = context.WithCancelCause(ctx)
+	defer r.stop(nil)
+	transport := p.Transport
+	if transport == nil {
+		own := NewTransport()
+		defer own.CloseIdleConnections()
+		transport = own
+	}
+	r.sender = newSender(transport, p.Timeout, p.keptHeaders())
+	r.history.Start, r.lastHeard = r.sender.start, r.sender.start
+	r.play()
+	r.sender.close()
+
+	history := r.snapshot()
+	var reason halt
+	if cause := context.Cause(r.ctx); errors.As(cause, &reason) {
+		history.Stopped = p.Scrub(string(reason))
+	} else if cause != nil {
+		history.Stopped, history.Interrupted = "The run was interrupted before it could prove anything.", true
+	}
+	return conform.Judge(p.Policy, history, p.Options), history
+}
+
+func (p *Plan) keptHeaders() []string {
+	keep := append([]string{"Date", "Content-Type"}, conform.CacheHeaders...)
+	for _, h := range p.format.Headers {
+		keep = append(keep, h.Key)
+	}
+	return keep
+}
+
+func (r *run) play() {
+	if !slices.ContainsFunc(r.probes, runs) {
+		if len(r.subjects) == 0 {
+			r.stop(halt(r.whyNoSubject()))
+		}
+		return
+	}
+	r.preflight()
+	for _, stage := range []stage{opening, main, closing} {
+		var side sync.WaitGroup
+		for _, probe := range r.probes {
+			switch {
+			case !runs(probe) || r.stageOf(probe) != stage:
+			case stage == main && r.together:
+				side.Go(func() { r.perform(probe) })
+			default:
+				r.perform(probe)
+			}
+		}
+		side.Wait()
+	}
+}
+
+// stageOf keeps probes that take turns in the order planned, rule by rule.
+func (r *run) stageOf(probe *probe) stage {
+	if !r.together && probe.stage == opening {
+		return main
+	}
+	return probe.stage
+}
+
+func (r *run) whyNoSubject() string {
+	c := call{caller: r.callers.mint(r.callers.supplied[0], r.callers.everything(false)), shape: r.shapes[0]}
+	if r.ticket(c).Unauthorized {
+		return "Nothing could be checked: the policy gives this request a 401. Pass a key with -H or --identities, or use --mint key."
+	}
+	return "Nothing could be checked: no rule of the policy counts this request. Check the URL and the key, or name the rule with --rule."
+}
+
+// preflight stops the run unless each URL gives a response that can be judged.
+func (r *run) preflight() {
+	for _, c := range r.preflights() {
+		own := r.subjects[slices.IndexFunc(r.subjects, func(s *subject) bool { return s.shape == c.shape && s.skip == "" })]
+		p := &prober{run: r, probe: &probe{check: conform.Preflight, requests: preflightTries}, subject: own}
+		c.caller = r.callers.mint(c.caller, r.callers.everything(false))
+		answer := p.send(c)
+		for try := 1; try < preflightTries && answer.Status == 0; try++ {
+			answer = p.send(c)
+		}
+		target := c.shape.method + " " + display(c.shape.urls[c.replica])
+		switch status := answer.Status; {
+		case r.ctx.Err() != nil:
+			return
+		case answer.kind == conform.Rejected:
+		case status == 0:
+			r.stop(halt(fmt.Sprintf("%s could not be reached: %s.", target, answer.Error)))
+		case status == http.StatusUnauthorized || status == http.StatusForbidden:
+			r.stop(halt(fmt.Sprintf("%s refused the credentials with status %d. Check -H or --identities; --mint needs a target that accepts any key.", target, status)))
+		case status/100 == 3:
+			r.stop(halt(fmt.Sprintf("%s answered %d, and redirects are not followed. Give the final URL.", target, status)))
+		case status/100 == 2 && answer.kind == conform.Unknown:
+			r.stop(halt(fmt.Sprintf("%s was answered from a cache, so the limiter may not see it. Give a URL that is not cached.", target)))
+		case status == http.StatusNotFound || answer.kind == conform.Unknown:
+			r.stop(halt(fmt.Sprintf("%s answered %d, which says nothing of its limiter. Check the URL and the method.", target, status)))
+		default:
+			r.statuses[c.shape] = status
+		}
+	}
+}
+
+func (r *run) perform(probe *probe) {
+	if r.ctx.Err() != nil {
+		return
+	}
+	if r.Progress != nil {
+		r.Progress(fmt.Sprintf("probing %s of %s", probe.check, probe.subject.Rule.Name))
+	}
+	p := &prober{run: r, probe: probe, subject: probe.subject}
+	probe.script(p)
+	outcome := evidence.Check{Outcome: evidence.Passed, Detail: p.detail}
+	if r.ctx.Err() != nil && !p.settled {
+		outcome = evidence.Check{Outcome: evidence.Undecided, Detail: "the run stopped first"}
+	} else if p.doubt != "" {
+		outcome = evidence.Check{Outcome: evidence.Undecided, Detail: p.doubt}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.outcomes[probe] = outcome
+}
+
+// snapshot returns the history so far.
+func (r *run) snapshot() *evidence.History {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	history := r.history
+	history.Exchanges, history.Identities, history.Targets = slices.Clone(r.history.Exchanges), r.callers.all(), r.Targets()
+	slices.SortFunc(history.Exchanges, func(a, b evidence.Exchange) int { return cmp.Compare(a.Seq, b.Seq) })
+	history.Probes = []evidence.Check{}
+	worse := map[evidence.Outcome]int{evidence.Skipped: 0, evidence.Passed: 1, evidence.Undecided: 2}
+	for _, probe := range r.probes {
+		check, ran := r.outcomes[probe]
+		if !ran {
+			check = evidence.Check{Outcome: evidence.Skipped, Detail: cmp.Or(probe.skip, "the run stopped first")}
+		}
+		check.Name, check.Rule = probe.check, probe.rule()
+		i := slices.IndexFunc(history.Probes, func(c evidence.Check) bool { return c.Name == check.Name && c.Rule == check.Rule })
+		if i < 0 {
+			history.Probes = append(history.Probes, check)
+		} else if worse[check.Outcome] > worse[history.Probes[i].Outcome] {
+			history.Probes[i] = check
+		}
+	}
+	return &history
+}
+
+// haltIfProven stops the run if what it has seen makes further probes pointless:
+// the target cannot tell callers apart, never refuses, or refuses in another way.
+func (r *run) haltIfProven() bool {
+	if conform.Judge(r.Policy, r.snapshot(), r.Options).Findings == nil {
+		return false
+	}
+	r.stop(halt("The run stopped at its first finding."))
+	return true
+}
