@@ -1,0 +1,93 @@
+// Command limitrig simulates, serves and load-tests rate-limit policies.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/limitrig/limitrig/report"
+)
+
+// An exit ends the program with a status and no message of its own.
+type exit int
+
+const (
+	exitPassed exit = iota
+	exitFailed
+	exitUsage
+	exitInconclusive
+)
+
+func (e exit) Error() string { return fmt.Sprint("exit status ", int(e)) }
+
+func main() { os.Exit(int(run())) }
+
+func run() exit {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal ends the program at once.
+	status, err := exitPassed, newRoot().ExecuteContext(ctx)
+	if err == nil || errors.As(err, &status) {
+		return status
+	}
+	for line := range strings.Lines(strings.TrimSpace("limitrig: " + err.Error())) {
+		fmt.Fprintln(os.Stderr, report.Plain(strings.TrimRight(line, "\n")))
+	}
+	return exitUsage
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "limitrig",
+		Short: "Simulate, serve and load-test rate-limit policies",
+		Long: `One policy file describes a rate limit. limitrig simulates it on a virtual clock,
+serves it over HTTP, and judges a live deployment against it.
+
+Exit status: 0 passed; 1 a violation or a failed expectation; 2 bad usage or a
+file that does not load; 3 inconclusive.`,
+		Example: `  limitrig list
+  limitrig sim boundary-burst --report report.html
+  limitrig attack cos --mint key --url http://127.0.0.1:8080/v1/things`,
+		Version:      version(),
+		SilenceUsage: true, SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		newSim(),
+		newServe(),
+		newAttack(),
+		newReport(),
+		newList(),
+		newShow(),
+		newVersion(),
+	)
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.Example = "  source <(limitrig completion bash)"
+	completion.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() } // Or a mistyped shell exits 0.
+	return root
+}
+
+func newVersion() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Example: "  limitrig version", Args: arguments(0, 0),
+		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "limitrig", version()) },
+	}
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return "unknown"
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2/maybe"
+	"github.com/spf13/cobra"
+
+	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/report"
+)
+
+type writer func(io.Writer, *evidence.Result) error
+
+// outputs says where a result goes.
+type outputs struct {
+	json  bool
+	files []*outputFile
+}
+
+type outputFile struct {
+	flag, path string
+	write      writer
+}
+
+func (o *outputs) addFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&o.json, "json", false, "print JSON instead of tables")
+	o.addFile(cmd, "report", "write a page with plots to this HTML `FILE`", report.HTML)
+	o.addFile(cmd, "junit", "write the checks to this JUnit `FILE`", report.JUnit)
+}
+
+func (o *outputs) addFile(cmd *cobra.Command, flag, usage string, write writer) {
+	file := &outputFile{flag: flag, write: write}
+	cmd.Flags().StringVar(&file.path, flag, "", usage)
+	o.files = append(o.files, file)
+}
+
+// check finds, before a run, a file that could not be written after it or that
+// would replace one of its inputs.
+func (o *outputs) check(inputs ...string) error {
+	for _, file := range o.files {
+		if file.path == "" {
+			continue
+		}
+		if err := checkWritable(file.path, inputs); err != nil {
+			return fmt.Errorf("--%s: %s %w", file.flag, file.path, err)
+		}
+		inputs = append(inputs, file.path)
+	}
+	return nil
+}
+
+// deliver writes every output, and returns the exit status of the verdict.
+func (o *outputs) deliver(cmd *cobra.Command, r *evidence.Result) error {
+	var failures []error
+	for _, file := range o.files {
+		if file.path != "" {
+			failures = append(failures, writeWhole(file.path, func(w io.Writer) error { return file.write(w, r) }))
+		}
+	}
+	show := report.Terminal
+	if o.json {
+		show = report.JSON
+	}
+	if err := errors.Join(append(failures, show(cmd.OutOrStdout(), r))...); err != nil {
+		return err
+	}
+	return statusOf(r)
+}
+
+func statusOf(r *evidence.Result) error {
+	switch {
+	case r.Verdict == evidence.Fail:
+		return exitFailed
+	case r.Verdict == evidence.Inconclusive || r.Partial:
+		return exitInconclusive
+	}
+	return nil
+}
+
+func checkWritable(path string, taken []string) error {
+	info, err := os.Stat(path)
+	switch {
+	case err == nil && info.IsDir():
+		return errors.New("is a folder; name a file in it")
+	case err == nil && !info.Mode().IsRegular():
+		return nil
+	}
+	for _, other := range taken {
+		if known, _ := os.Stat(other); filepath.Clean(other) == filepath.Clean(path) || os.SameFile(info, known) {
+			return errors.New("is also read or written by this run; choose another name")
+		}
+	}
+	trial, err := os.CreateTemp(filepath.Dir(path), ".limitrig")
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("cannot be written (%w); create its folder, or choose another", failure.Err)
+	}
+	return errors.Join(trial.Close(), os.Remove(trial.Name()))
+}
+
+// writeWhole leaves the file either complete or as it was. A link, a pipe or a
+// device is written through, as replacing it would break it.
+func writeWhole(path string, write func(io.Writer) error) error {
+	var content bytes.Buffer
+	if err := write(&content); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(path, content.Bytes(), 0o644)
+	}
+	return maybe.WriteFile(path, content.Bytes(), 0o644)
+}

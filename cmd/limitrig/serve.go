@@ -1,0 +1,68 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference/redisstore"
+	"github.com/limitrig/limitrig/reference/server"
+)
+
+const mostReplicas = 256
+
+type serveFlags struct {
+	settings
+	listen, redis, identities string
+	replicas                  int
+}
+
+func newServe() *cobra.Command {
+	var f serveFlags
+	cmd := &cobra.Command{
+		Use:   "serve POLICY",
+		Short: "Serve a policy over HTTP, as a correct deployment would",
+		Long: `Serve a policy over HTTP, in front of a backend that answers 200 on any path.
+Without --identities, any key is valid and its own organisation, except keys that
+begin "invalid". The URL of each replica is printed once it is listening.`,
+		Example: `  limitrig serve cos --set organisation.limit=10 --set organisation.per=3s
+  limitrig serve causeloop-redis --replicas 3 --redis miniredis`,
+		Args: arguments(1, 1), ValidArgsFunction: builtins(policies.Library), RunE: f.run,
+	}
+	f.addFlag(cmd)
+	cmd.Flags().StringVar(&f.listen, "listen", "127.0.0.1:8080", "the `ADDRESS` of the first replica; port 0 takes free ones")
+	cmd.Flags().IntVar(&f.replicas, "replicas", 1, "how many replicas, on ports counting up from --listen")
+	cmd.Flags().StringVar(&f.redis, "redis", "", "keep the counters in miniredis, or at this redis:// `URL`")
+	cmd.Flags().StringVar(&f.identities, "identities", "", "take only the keys in this `FILE` as valid")
+	return cmd
+}
+
+func (f *serveFlags) run(cmd *cobra.Command, args []string) (err error) {
+	config := server.Config{Replicas: f.replicas, Log: server.NewLog(cmd.ErrOrStderr())}
+	if err := within("replicas", f.replicas, 1, mostReplicas); err != nil {
+		return err
+	}
+	if config.Policy, err = f.load(args[0]); err != nil {
+		return err
+	}
+	if config.Identities, err = loadIdentities(f.identities, config.Policy); err != nil {
+		return err
+	}
+	if f.redis != "" {
+		if config.Redis, err = redisstore.Open(f.redis, time.Duration(config.Policy.Store.Timeout)); err != nil {
+			return fmt.Errorf("--redis: %w", err)
+		}
+		defer config.Redis.Close()
+	}
+	listeners, err := server.Listen(f.listen, f.replicas)
+	if err != nil {
+		return fmt.Errorf("--listen: %w", err)
+	}
+	for _, listener := range listeners {
+		fmt.Fprintf(cmd.OutOrStdout(), "http://%s\n", listener.Addr())
+	}
+	config.Log.Info("serving; Ctrl-C stops", "policy", config.Policy.Name, "replicas", f.replicas)
+	return server.New(config).Serve(cmd.Context(), listeners)
+}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/net/http/httpguts"
+	"golang.org/x/term"
+
+	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/policies/yamlfile"
+	"github.com/limitrig/limitrig/reference/conform"
+	"github.com/limitrig/limitrig/sim/attack"
+)
+
+// targetFlags say what to send, and how much. Every command that sends has them.
+type targetFlags struct {
+	attack.Config
+	headers, mint    []string
+	body, identities string
+	yes, dryRun      bool
+}
+
+func (f *targetFlags) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.URLs, "url", nil, "the `URL` to request; repeat it for each replica, or for other paths")
+	flags.StringVarP(&f.Method, "method", "X", http.MethodGet, "the HTTP `METHOD`")
+	flags.StringArrayVarP(&f.headers, "header", "H", nil, "send a header, as `'Name: value'`; ${NAME} is read from the environment")
+	flags.StringVar(&f.body, "body", "", "send this `FILE` as the body")
+	flags.StringVar(&f.identities, "identities", "", "take the callers, and further requests, from this `FILE`")
+	flags.StringSliceVar(&f.mint, "mint", nil, "make up callers: `key` if the target accepts any key, ip if it believes the forwarding header")
+	flags.IntVar(&f.Budget, "budget", attack.DefaultBudget, "send at most this many requests")
+	durationVar(cmd, &f.MaxDuration, "max-duration", attack.DefaultMaxDuration, "probe for at most this long")
+	durationVar(cmd, &f.Timeout, "timeout", conform.DefaultTimeout, "wait this long for each response")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan and send nothing")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "send to a host other than loopback without asking")
+}
+
+// complete fills in the configuration, for a policy.
+func (f *targetFlags) complete(p *policies.Policy) (err error) {
+	f.Policy, f.Header = p, http.Header{}
+	if err := within("budget", f.Budget, 1, 1<<40); err != nil {
+		return err
+	}
+	if f.Timeout <= 0 || f.MaxDuration <= 0 {
+		return errors.New("--timeout and --max-duration cannot be 0; write a time such as 5s")
+	}
+	for _, what := range f.mint {
+		switch strings.ToLower(strings.TrimSpace(what)) {
+		case policies.AttrKey:
+			f.MintKey = true
+		case policies.AttrIP:
+			f.MintIP = true
+		default:
+			return fmt.Errorf("--mint: %s cannot be made up; write key, ip or key,ip", yamlfile.Quote(what))
+		}
+	}
+	for i, line := range f.headers {
+		if err := addHeader(f.Header, line); err != nil {
+			return fmt.Errorf("-H number %d: %w", i+1, err)
+		}
+	}
+	if f.body != "" {
+		if f.Body, err = os.ReadFile(f.body); err != nil {
+			return fmt.Errorf("--body: %w; give the path of a file that holds the body", err)
+		}
+	}
+	f.Identities, err = loadIdentities(f.identities, p)
+	return err
+}
+
+// addHeader quotes nothing in its errors, as the line may hold a secret.
+func addHeader(header http.Header, line string) error {
+	name, value, found := strings.Cut(line, ":")
+	if name = strings.TrimSpace(name); !found || !httpguts.ValidHeaderFieldName(name) {
+		return errors.New("this is not a header; write -H 'Name: value'")
+	}
+	value, err := policies.ExpandEnv(value)
+	if value = strings.TrimSpace(value); err == nil && !httpguts.ValidHeaderFieldValue(value) {
+		err = errors.New("the value holds a line break or a control character; remove it")
+	}
+	header.Add(name, value)
+	return err
+}
+
+// confirm asks before anything is sent to a host other than loopback.
+func (f *targetFlags) confirm(cmd *cobra.Command, remote bool) error {
+	if !remote || f.yes {
+		return nil
+	}
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return errors.New("the target is not on loopback, so nothing was sent; if it is yours to test, pass --yes")
+	}
+	fmt.Fprint(cmd.ErrOrStderr(), "The target is not on loopback. Is it yours to test? [y/N] ")
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // No answer is a no.
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case line := <-answer:
+		if line == "y" || line == "yes" {
+			return nil
+		}
+	case <-cmd.Context().Done():
+	}
+	return errors.New("nothing was sent")
+}
