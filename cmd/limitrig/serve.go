@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -9,14 +11,15 @@ import (
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/redisstore"
 	"github.com/limitrig/limitrig/reference/server"
+	"github.com/limitrig/limitrig/reference/server/fault"
 )
 
 const mostReplicas = 256
 
 type serveFlags struct {
 	settings
-	listen, redis, identities string
-	replicas                  int
+	listen, redis, identities, fault string
+	replicas                         int
 }
 
 func newServe() *cobra.Command {
@@ -28,18 +31,26 @@ func newServe() *cobra.Command {
 Without --identities, any key is valid and its own organisation, except keys that
 begin "invalid". The URL of each replica is printed once it is listening.`,
 		Example: `  limitrig serve cos --set organisation.limit=10 --set organisation.per=3s
-  limitrig serve causeloop-redis --replicas 3 --redis miniredis`,
-		Args: arguments(1, 1), ValidArgsFunction: builtins(policies.Library), RunE: f.run,
+  limitrig serve causeloop-redis --replicas 3 --redis miniredis
+  limitrig serve cos --fault one-too-many`,
+		Args: arguments(0, 1), ValidArgsFunction: builtins(policies.Library), RunE: f.run,
 	}
 	f.addFlag(cmd)
 	cmd.Flags().StringVar(&f.listen, "listen", "127.0.0.1:8080", "the `ADDRESS` of the first replica; port 0 takes free ones")
 	cmd.Flags().IntVar(&f.replicas, "replicas", 1, "how many replicas, on ports counting up from --listen")
 	cmd.Flags().StringVar(&f.redis, "redis", "", "keep the counters in miniredis, or at this redis:// `URL`")
 	cmd.Flags().StringVar(&f.identities, "identities", "", "take only the keys in this `FILE` as valid")
+	cmd.Flags().StringVar(&f.fault, "fault", "", "plant the fault with this `NAME`; list names them")
 	return cmd
 }
 
 func (f *serveFlags) run(cmd *cobra.Command, args []string) (err error) {
+	if f.fault == "list" {
+		return listFaults(cmd.OutOrStdout())
+	}
+	if err := arguments(1, 1)(cmd, args); err != nil {
+		return err
+	}
 	config := server.Config{Replicas: f.replicas, Log: server.NewLog(cmd.ErrOrStderr())}
 	if err := within("replicas", f.replicas, 1, mostReplicas); err != nil {
 		return err
@@ -49,6 +60,12 @@ func (f *serveFlags) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	if config.Identities, err = loadIdentities(f.identities, config.Policy); err != nil {
 		return err
+	}
+	if f.fault != "" {
+		if err := fault.Plant(f.fault, &config); err != nil {
+			return fmt.Errorf("--fault: %w", err)
+		}
+		config.Log.Warn("a fault is planted", "fault", f.fault)
 	}
 	if f.redis != "" {
 		if config.Redis, err = redisstore.Open(f.redis, time.Duration(config.Policy.Store.Timeout)); err != nil {
@@ -65,4 +82,12 @@ func (f *serveFlags) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	config.Log.Info("serving; Ctrl-C stops", "policy", config.Policy.Name, "replicas", f.replicas)
 	return server.New(config).Serve(cmd.Context(), listeners)
+}
+
+func listFaults(w io.Writer) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, f := range fault.All {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", f.Name, f.Kind, f.Summary)
+	}
+	return table.Flush()
 }

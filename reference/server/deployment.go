@@ -46,13 +46,15 @@ type Hooks struct {
 	// Request edits what the policy sees of a request.
 	Request func(r *http.Request, seen *reference.Request)
 	// Ticket edits the charges before they are decided.
-	Ticket func(t *reference.Ticket)
+	Ticket func(r *http.Request, t *reference.Ticket)
 	// Reply edits what the response says, before it is written.
-	Reply func(r *wire.Reply)
+	Reply func(t *reference.Ticket, r *wire.Reply)
 	// Response edits the response itself.
-	Response func(on policies.Occasion, r *Response)
+	Response func(r *Response)
 	// Unlocked drops the lock around each decision in memory.
 	Unlocked bool
+	// Keep spares idle keys from the sweep, which goes by the true clock.
+	Keep bool
 }
 
 // A Deployment is the replicas of one policy. It is safe for concurrent use.
@@ -162,6 +164,9 @@ func (d *Deployment) Serve(ctx context.Context, listeners []net.Listener) error 
 		case <-ctx.Done():
 			return group.Wait()
 		case <-ticker.C:
+			if d.Hooks.Keep {
+				continue
+			}
 			if d.Sweep(); d.Redis != nil {
 				d.Redis.Elapse(sweepEvery)
 			}

@@ -24,6 +24,9 @@ const maxBody = 10 << 20
 
 // A Response is about to be sent.
 type Response struct {
+	Request *http.Request
+	// On is empty for the 503 of a policy that fails closed.
+	On     policies.Occasion
 	Status int
 	Header http.Header
 	Body   []byte
@@ -33,6 +36,7 @@ var (
 	doneBody        = []byte(`{"ok":true}` + "\n")
 	replayedBody    = []byte(`{"ok":true,"replayed":true}` + "\n")
 	refusedBody     = []byte(`{"ok":false}` + "\n")
+	unavailableBody = []byte(`{"ok":false,"error":"the rate-limit store is unavailable"}` + "\n")
 	jsonContentType = []string{"application/json"}
 )
 
@@ -62,15 +66,16 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	refuse := strings.EqualFold(r.Header.Get(DownstreamHeader), "refuse")
 	decision, reply := h.decide(r, ticket, refuse)
-	if decision.Outcome == reference.Unavailable {
-		http.Error(w, "the rate-limit store is unavailable", http.StatusServiceUnavailable)
-		return
+	response := Response{Request: r, Status: http.StatusOK, Header: w.Header()}
+	if decision.Outcome != reference.Unavailable {
+		if h.Hooks.Reply != nil {
+			h.Hooks.Reply(ticket, &reply)
+		}
+		response.On, response.Body = reply.On, h.format.Write(response.Header, &reply)
 	}
-	if h.Hooks.Reply != nil {
-		h.Hooks.Reply(&reply)
-	}
-	response := Response{Status: http.StatusOK, Header: w.Header()}
-	switch response.Body = h.format.Write(response.Header, &reply); {
+	switch {
+	case decision.Outcome == reference.Unavailable:
+		response.Header["Content-Type"], response.Body, response.Status = jsonContentType, unavailableBody, http.StatusServiceUnavailable
 	case reply.Refusal != nil:
 		response.Status = int(reply.Refusal.Status)
 	case decision.Replayed:
@@ -87,7 +92,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	if h.Hooks.Response != nil {
-		h.Hooks.Response(reply.On, &response)
+		h.Hooks.Response(&response)
 	}
 	if h.onSocket {
 		h.format.Respell(response.Header)
@@ -116,7 +121,7 @@ func (h *handler) match(w http.ResponseWriter, r *http.Request) (_ *reference.Ti
 	}
 	ticket := h.engine.Match(request)
 	if h.Hooks.Ticket != nil {
-		h.Hooks.Ticket(ticket)
+		h.Hooks.Ticket(r, ticket)
 	}
 	return ticket, nil
 }
