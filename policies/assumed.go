@@ -41,7 +41,7 @@ func (p *Policy) Assumes(paths ...string) string {
 func (p *Policy) Readings() []*Policy {
 	readings := []*Policy{p}
 	for _, n := range p.tree.Get("assumed").Members() {
-		for _, base := range readings[:len(readings):len(readings)] {
+		for _, base := range slices.Clip(readings) {
 			for i, value := range p.Assumed[n.Key].Or {
 				// Each alternative loads alone; two that exclude each other are no reading.
 				if reading, err := base.alternative(n.Key, value); err == nil {

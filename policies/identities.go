@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
+	"net/url"
 	"os"
 	"regexp"
 	"slices"
@@ -70,8 +71,16 @@ type Identity struct {
 // Identities is the identities file.
 type Identities struct {
 	Version    int64             `yaml:"version" doc:"The format version; 1 if left out."`
-	Identities []Identity        `yaml:"identities" need:"[{name: first, key: '${API_KEY}'}]" doc:"The callers. ${NAME} in a key or a header is read from the environment."`
+	Identities []Identity        `yaml:"identities" doc:"The callers. ${NAME} in a key or a header is read from the environment."`
 	Requests   []RequestTemplate `yaml:"requests" doc:"Further requests that attack may send, to test costs and refunds."`
+}
+
+// Listed returns the identities. There are none if f is nil or holds only requests.
+func (f *Identities) Listed() []Identity {
+	if f == nil {
+		return nil
+	}
+	return f.Identities
 }
 
 const exampleIdentity = "{name: first, key: '${API_KEY}'}"
@@ -91,8 +100,13 @@ func LoadIdentities(path string, p *Policy) (*Identities, error) {
 	if err := tree.Decode(&file); err != nil {
 		return nil, err
 	}
-	if len(file.Identities) == 0 {
-		return nil, tree.At("identities").Errorf("the list is empty; add an item such as %s", exampleIdentity)
+	if len(file.Identities) == 0 && (len(file.Requests) == 0 || tree.Get("identities") != nil) {
+		return nil, tree.At("identities").Errorf("no identity is listed; write identities: [%s]", exampleIdentity)
+	}
+	for i := range file.Requests {
+		if err := completeTemplate(tree.At("requests").Item(i), &file.Requests[i]); err != nil {
+			return nil, err
+		}
 	}
 	names, keys, plans := map[string]bool{}, map[string]bool{}, map[string]string{}
 	for i := range file.Identities {
@@ -132,15 +146,43 @@ func (p *Policy) completeIdentity(n *yamlfile.Node, id *Identity) (err error) {
 	if _, err := netip.ParseAddr(id.IP); id.IP != "" && err != nil {
 		return n.At("ip").Invalid("is not an address; write one such as 198.51.100.7")
 	}
-	for _, h := range n.Get("headers").Members() {
-		if !httpguts.ValidHeaderFieldName(h.Key) {
-			return h.KeyPlace.Errorf("this is not a header name; write Name: value, with letters, digits and - in the name")
+	return cmp.Or(expandHeaders(n, id.Headers), p.CheckCaller(n, id.Caller, true))
+}
+
+func completeTemplate(n *yamlfile.Node, t *RequestTemplate) error {
+	if written := n.Get("path"); written != nil {
+		path, err := url.PathUnescape(t.Path)
+		switch {
+		case !strings.HasPrefix(t.Path, "/"):
+			return written.Invalid("does not begin with /; write the path alone, such as /v1/emails, as the host comes from --url")
+		case strings.ContainsAny(t.Path, "?#"):
+			return written.Invalid("holds a query or a fragment; write the path alone, as the query comes from --url")
+		case err != nil:
+			return written.Invalid("holds a %% that begins no escape; write it as %%25")
 		}
-		if id.Headers[h.Key], err = expandSecret(h.Text); err != nil {
+		t.Path = path
+	}
+	return expandHeaders(n, t.Headers)
+}
+
+// expandHeaders checks the member "headers" of a map, and fills in the
+// environment's values.
+func expandHeaders(parent *yamlfile.Node, headers map[string]string) (err error) {
+	seen := map[string]bool{}
+	for _, h := range parent.Get("headers").Members() {
+		name := strings.ToLower(h.Key)
+		switch {
+		case !httpguts.ValidHeaderFieldName(name):
+			return h.KeyPlace.Errorf("this is not a header name; write Name: value, with letters, digits and - in the name")
+		case seen[name]:
+			return h.KeyPlace.Errorf("this header is given twice (letter case does not count); keep one")
+		}
+		if headers[h.Key], err = expandSecret(h.Text); err != nil {
 			return h.Errorf("%w", err)
 		}
+		seen[name] = true
 	}
-	return p.CheckCaller(n, id.Caller, true)
+	return nil
 }
 
 // expandSecret returns text as it goes into a request.

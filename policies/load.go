@@ -116,6 +116,7 @@ func decode(tree *yamlfile.Node) (*Policy, error) {
 		return nil, err
 	}
 	p.fillDefaults()
+	p.respell()
 	return p, p.validate()
 }
 

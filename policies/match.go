@@ -2,6 +2,8 @@ package policies
 
 import (
 	"errors"
+	"path"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -51,6 +53,7 @@ func (p *Pattern) UnmarshalText(text []byte) error {
 	if !strings.HasPrefix(pattern, "/") || strings.ContainsAny(pattern, "? ") {
 		return errors.New("is not a path; write one that begins with / and has no query or spaces, such as /v1/things/*")
 	}
+	pattern = path.Clean(pattern)
 	for segment := range strings.SplitSeq(strings.TrimSuffix(pattern, "/**"), "/") {
 		if segment != "*" && strings.Contains(segment, "*") {
 			return errors.New("has * inside a segment or ** before its end; write * for one whole segment, and /** only last")
@@ -63,15 +66,28 @@ func (p *Pattern) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Matches reports whether path, exactly as spelt, fits the pattern.
+// CleanPath returns the one spelling of a path that rules see: in lower case,
+// without dot segments, doubled slashes or a trailing slash.
+func CleanPath(spelt string) string {
+	if spelt == "" {
+		return ""
+	}
+	return strings.ToLower(path.Clean(spelt))
+}
+
+// Wild reports whether a segment of a pattern stands for any one segment.
+func Wild(segment string) bool {
+	return segment == "*" || strings.HasPrefix(segment, "{") && strings.HasSuffix(segment, "}")
+}
+
+// Matches reports whether a path that CleanPath returned fits the pattern.
 func (p Pattern) Matches(path string) bool {
 	pattern := string(p)
 	for {
 		want, patternRest, patternGoesOn := strings.Cut(pattern, "/")
 		got, pathRest, pathGoesOn := strings.Cut(path, "/")
-		wild := want == "*" || strings.HasPrefix(want, "{") && strings.HasSuffix(want, "}")
 		switch {
-		case want != got && (!wild || got == ""):
+		case !strings.EqualFold(want, got) && (!Wild(want) || got == ""):
 			return false
 		case patternRest == "**":
 			return true
@@ -79,5 +95,31 @@ func (p Pattern) Matches(path string) bool {
 			return patternGoesOn == pathGoesOn
 		}
 		pattern, path = patternRest, pathRest
+	}
+}
+
+// Matches lists every match in the policy, whatever it is for.
+func (p *Policy) Matches() []Match {
+	all := slices.Clone(p.Exempt)
+	for _, r := range p.Rules {
+		all = append(all, slices.Concat(r.Match, r.Except, r.ChargedBy)...)
+	}
+	return all
+}
+
+// respell gives the methods and paths that p names as attributes the spelling
+// that rules see.
+func (p *Policy) respell() {
+	for attribute, spell := range map[string]func(string) string{AttrMethod: strings.ToUpper, AttrPath: CleanPath} {
+		for _, m := range p.Matches() {
+			for i, value := range m.Where[attribute] {
+				m.Where[attribute][i] = spell(value)
+			}
+		}
+		for _, o := range p.Overrides {
+			if value, named := o.For[attribute]; named {
+				o.For[attribute] = spell(value)
+			}
+		}
 	}
 }

@@ -28,6 +28,7 @@ const anonymous = "\x00"
 // Match returns the charges that a request faces. Their Key is not set.
 func (e *Engine) Match(request Request) *Ticket {
 	m := matcher{Request: request, policy: e.Policy, key: policies.KeyValid}
+	m.Path = policies.CleanPath(m.Path)
 	if m.Rule != nil {
 		m.Rule = e.Policy.Rule(m.Rule.Name) // It may come from another reading of the policy.
 	}

@@ -62,9 +62,9 @@ func (r *Replica) Decide(ctx context.Context, t *Ticket, now limiter.Time) Decis
 	for i := range t.Charges {
 		t.Charges[i].Reached, t.Charges[i].Charged = false, false
 	}
-	for start, end := 0, 0; start < len(t.Charges); start = end {
-		end = t.GroupEnd(start)
-		group := t.Charges[start:end]
+	for start := 0; start < len(t.Charges); {
+		group := t.Charges[start:t.GroupEnd(start)]
+		start += len(group)
 		if d.Replayed && group[0].Limit.Refund {
 			continue
 		}

@@ -33,7 +33,7 @@ func (n *Node) decode(v reflect.Value) error {
 		v.Set(reflect.ValueOf(n))
 		return nil
 	}
-	if _, ok := v.Addr().Interface().(encoding.TextUnmarshaler); ok {
+	if _, ok := reflect.TypeAssert[encoding.TextUnmarshaler](v.Addr()); ok {
 		return n.decodeScalar(v)
 	}
 	switch v.Kind() {
@@ -54,7 +54,7 @@ func (n *Node) decode(v reflect.Value) error {
 func (n *Node) decodeStruct(v reflect.Value) error {
 	fields := fieldsOf(v.Type())
 	members := n.Children
-	if short, ok := v.Interface().(Shorthand); ok && n.Kind == Scalar {
+	if short, ok := reflect.TypeAssert[Shorthand](v); ok && n.Kind == Scalar {
 		return n.decode(v.FieldByIndex(fields.find(short.ShortField()).Index))
 	} else if n.Kind != Map {
 		return n.Invalid("is not a map; write key: value pairs from: %s", strings.Join(fields.keys(), ", "))
@@ -129,10 +129,10 @@ func (n *Node) decodeScalar(v reflect.Value) error {
 }
 
 func setScalar(v reflect.Value, text string) error {
-	if u, ok := v.Addr().Interface().(encoding.TextUnmarshaler); ok {
+	if u, ok := reflect.TypeAssert[encoding.TextUnmarshaler](v.Addr()); ok {
 		return u.UnmarshalText([]byte(strings.TrimSpace(text)))
 	}
-	if enum, ok := v.Interface().(Enum); ok {
+	if enum, ok := reflect.TypeAssert[Enum](v); ok {
 		word := strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(strings.TrimSpace(text)))
 		if !slices.Contains(enum.Choices(), word) {
 			return errors.New("is not known; " + Suggest(word, enum.Choices()))

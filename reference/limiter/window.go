@@ -124,7 +124,7 @@ func (w *Window) roll(s Counts, now Time) Counts {
 	switch {
 	case !unused && now < w.End(s.Start):
 		return s
-	case !unused && now < w.Expiry(s):
+	case s.Current > 0 && now < w.Expiry(s):
 		return Counts{Start: s.Start + w.Per, Previous: s.Current}
 	case w.Anchor == FirstRequest:
 		return Counts{Start: now}

@@ -85,7 +85,7 @@ function kinds.window(key, previousKey, cost, limit, per, bias, life, calendar)
     state = {calendar, stored[2], life > per and numbers(redis.call('GET', previousKey), 3)[2] or 0}
   elseif used and now < stored[1] + per then
     state = stored
-  elseif used and now < stored[1] + life then
+  elseif stored[2] > 0 and now < stored[1] + life then
     state = {stored[1] + per, 0, stored[2]}
   end
   local weighted = muldiv(state[3], math.min(state[1] + per - now, per), bias, per)

@@ -27,7 +27,7 @@ type Config struct {
 	Policy *policies.Policy
 	// Replicas is 1 if zero.
 	Replicas int
-	// Identities are the valid keys. If nil, any key is valid and its own
+	// Identities are the valid keys. With none, any key is valid and its own
 	// organisation, unless it begins "invalid".
 	Identities *policies.Identities
 	// Redis keeps the counters; they are in memory if it is nil.
@@ -83,7 +83,7 @@ func New(config Config) *Deployment {
 	if d.Now == nil {
 		d.Now = time.Now
 	}
-	if d.Identities != nil {
+	if d.Identities.Listed() != nil {
 		d.callers = map[string]map[string]string{}
 		for _, id := range d.Identities.Identities {
 			d.callers[id.Key] = id.All()

@@ -15,7 +15,7 @@ import (
 	"github.com/limitrig/limitrig/reference/wire"
 )
 
-// DownstreamHeader, set to "refuse", makes the stand-in backend answer 422, so
+// DownstreamHeader set to "refuse" makes the stand-in backend answer 422, so
 // that refunds can be tried.
 const DownstreamHeader = "X-Limitrig-Downstream"
 

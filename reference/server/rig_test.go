@@ -207,12 +207,11 @@ func (r response) waits(seconds string) response {
 	return r.has(headers{"Retry-After": seconds})
 }
 
-func (r response) says(body string) response {
+func (r response) says(body string) {
 	r.t.Helper()
 	if got := strings.TrimSpace(r.Body.String()); got != body {
 		r.t.Errorf("body %s, want %s", got, body)
 	}
-	return r
 }
 
 func (r response) member(path, want string) response {

@@ -76,6 +76,17 @@ func TestRules(t *testing.T) {
 			b.deploy(t, small(t, "identify.missing-key=skip")).admit(3, request{}).has(headers{"Remaining": ""})
 			b.deploy(t, small(t, "identify.missing-key=unauthorized")).expect(3, http.StatusUnauthorized, request{})
 		})
+		t.Run("no spelling of a path escapes a rule or gets a second counter", func(t *testing.T) {
+			r := b.deploy(t, policytest.Parse(t, `
+exempt: {paths: /health/**}
+rules: {name: r, match: {paths: /V1/things/*/}, by: [path], algorithm: sliding-log, limit: 1, per: 1m}
+rejection: {body: {instance: "{path}"}}`))
+			r.admit(1, request{path: "/v1/things/a"})
+			for _, path := range []string{"/V1/Things/A", "/v1//things/a", "/v1/things/a/", "/v1/./things/a", "/health/../v1/things/a"} {
+				r.refuse(1, request{path: path}).member("instance", path)
+			}
+			r.admit(1, request{path: "/v1/things/b"})
+		})
 		t.Run("exemptions", func(t *testing.T) {
 			r := b.deploy(t, small(t, "exempt={paths: /static/**}", "r.except={methods: HEAD}"))
 			r.admit(3, request{key: "a", path: "/static/css/site.css"})
@@ -198,4 +209,9 @@ func TestABodyOverTheLimitIsNotCharged(t *testing.T) {
 	r := newRig(t, server.Config{Policy: policytest.Builtin(t, "coss")})
 	r.expect(1, http.StatusRequestEntityTooLarge, batch("a", 3<<20))
 	r.admit(1, batch("a", 1)).has(bucket(50, 49, 1))
+}
+
+func TestRequestTemplatesAloneLeaveEveryKeyValid(t *testing.T) {
+	file := &policies.Identities{Requests: []policies.RequestTemplate{{Method: http.MethodPost}}}
+	newRig(t, server.Config{Policy: policytest.Builtin(t, "cos"), Identities: file}).admit(1, request{key: "a"})
 }

@@ -37,7 +37,7 @@ var keyFaults = []Fault{
 	})},
 	{
 		Name: "per-key-not-organisation", Summary: "the keys of one organisation each get a counter",
-		need: countsBy(policies.AttrOrganisation).and(need{"--identities", func(s *site, _ *reference.Limit) bool { return s.Identities != nil }}),
+		need: countsBy(policies.AttrOrganisation).and(need{"--identities", func(s *site, _ *reference.Limit) bool { return s.Identities.Listed() != nil }}),
 		plant: sees(func(_ *site, _ *http.Request, attributes map[string]string) {
 			delete(attributes, policies.AttrOrganisation)
 		}),
