@@ -99,13 +99,20 @@ func (p *pass) claimFits(s *stake, header int, c wire.Claim, v view) bool {
 // onCalendar reports that an absolute reset is the end of some calendar window.
 // That holds whatever the server's clock says.
 func (s *stake) onCalendar(h *wire.Header, c wire.Claim) bool {
-	k, stated := s.counter, meant(h, c)
+	boundary, bound := s.boundary(h, c)
+	return !bound || boundary >= meant(h, c).lo
+}
+
+// boundary returns the last end of a calendar window that a claim can mean, and
+// whether it has to mean one. Of windows shorter than its step it may mean several.
+func (s *stake) boundary(h *wire.Header, c wire.Claim) (at micros, bound bool) {
+	k := s.counter
 	if c.Quantity != policies.QReset || !h.Notation.Unit.Absolute() || h.Accuracy != policies.Exact ||
-		!k.Calendar() || k.Rule.Align != policies.Calendar || k.lockout() > 0 {
-		return true
+		!k.Calendar() || k.Rule.Align != policies.Calendar || k.lockout() > 0 || k.Period() < h.Notation.Step() {
+		return 0, false
 	}
-	_, boundary := k.Window.Index(stated.hi)
-	return boundary >= stated.lo
+	_, at = k.Window.Index(max(meant(h, c).hi, 0))
+	return at, true
 }
 
 func (p *pass) fits(s *stake, said saying, learn bool) bool {

@@ -19,13 +19,15 @@ type dates struct {
 	// offset bounds Date's clock less ours, and is empty if readings conflict.
 	// spread holds every reading.
 	offset, spread span
+	// latest is the most that the offset is, if Date is written afresh each time.
+	latest micros
 	// several says that Date went back between two responses in a row, so that
 	// more than one clock is answering.
 	several bool
 }
 
 func readDates(exchanges []*evidence.Exchange) *dates {
-	d := &dates{offset: span{-far, far}, spread: span{far, -far}}
+	d := &dates{offset: span{-far, far}, spread: span{far, -far}, latest: far}
 	var text string
 	var date, latest micros
 	var answered evidence.Micros // when the latest date came
@@ -45,6 +47,7 @@ func readDates(exchanges []*evidence.Exchange) *dates {
 		blur := drifted(0, micros(x.Received))
 		reading := span{date - micros(x.Received), date - micros(x.Sent)}
 		d.offset = d.offset.meet(span{reading.lo - blur, reading.hi + 2*limiter.Second + blur})
+		d.latest = min(d.latest, reading.hi+limiter.Second)
 		d.spread, d.several = d.spread.hull(reading), d.several || date < latest && x.Sent >= answered
 		if d.seen = true; date > latest {
 			latest, answered = date, x.Received
@@ -59,6 +62,8 @@ type headerClock struct {
 	offset span
 	at     micros
 	stake  *stake // the last that narrowed it
+	// exact says that its times fall on whole steps, so that rounding cannot show.
+	exact bool
 }
 
 func (p *pass) clockOf(header int, s *stake) *headerClock {
@@ -82,6 +87,9 @@ func (p *pass) setClock(s *stake, said saying) {
 	for _, claim := range said.Claims {
 		if claim.Quantity.Timed() && h.Notation.Unit.Absolute() {
 			c, stated := p.clockOf(said.header, s), meant(h, claim)
+			if boundary, bound := s.boundary(h, claim); bound {
+				stated, c.exact = span{boundary, boundary}, s.counter.Period()%h.Notation.Step() == 0
+			}
 			at := s.instant(s.wait(h, claim.Quantity, s.counter.view(s, lensOf(said.header))))
 			if narrowed := c.offset.meet(span{stated.lo - at.hi, stated.hi - at.lo}); narrowed != c.offset && !narrowed.empty() {
 				c.offset, c.stake = narrowed, s
@@ -105,7 +113,7 @@ func (p *pass) judgeClocks() {
 			// Of the times that Date allows, the earliest is the one that it proves.
 			truth, step, period := span{start, start}, h.Notation.Step(), c.stake.counter.Period()
 			if p.dates.seen {
-				truth = span{p.dates.offset.lo, p.dates.offset.lo + limiter.Second/2}
+				truth = span{p.dates.offset.lo, min(max(p.dates.latest, p.dates.offset.lo), p.dates.offset.lo+limiter.Second/2)}
 			}
 			f := p.report(c.stake, flawKey{check: headerCheck(h), rule: c.stake.rule().Name, kind: wrongValue}, func(f *evidence.Finding) {
 				gap := (c.offset.lo+c.offset.hi)/2 - truth.lo
@@ -115,7 +123,7 @@ func (p *pass) judgeClocks() {
 			off := func(by micros) bool { return p.dates.seen && c.offset.widen(p.tolerance).touches(truth.shift(by)) }
 			switch {
 			case f == nil:
-			case off(-step):
+			case off(-step) && !c.exact:
 				f.Hint = "It looks rounded down; a client that obeys it comes back too early."
 			case off(period) || off(-period):
 				f.Hint = "It is off by one window."

@@ -34,17 +34,30 @@ func (p *Plan) probesFor(s *subject) []*probe {
 	return probes
 }
 
-// targetProbes plans what is tried once, on the first rule that can be tested.
-func (p *Plan) targetProbes() (probes []*probe) {
-	i := slices.IndexFunc(p.subjects, func(s *subject) bool { return s.skip == "" && !s.invalid && !s.Rule.Queue })
-	if i < 0 {
-		return nil
-	}
-	s := p.subjects[i]
-	for _, probe := range []*probe{p.unknownPathProbe(s), p.invalidKeyProbe(s), p.outageProbe(s)} {
-		if probe != nil {
-			probe.subject, probe.stage, probes = s, closing, append(probes, probe)
+// planProbes puts the probes in order. Those with invalid keys come last, as a
+// target may then refuse everything from our address for a while.
+func (p *Plan) planProbes() {
+	closeWith := func(s *subject, probes ...*probe) {
+		for _, probe := range probes {
+			if probe != nil {
+				probe.subject, probe.stage, p.probes = s, closing, append(p.probes, probe)
+			}
 		}
 	}
-	return probes
+	for _, s := range p.subjects {
+		if !s.invalid {
+			p.probes = append(p.probes, p.probesFor(s)...)
+		}
+	}
+	// What is tried once is tried on the first rule that can be tested.
+	first := slices.IndexFunc(p.subjects, func(s *subject) bool { return s.skip == "" && !s.invalid && !s.Rule.Queue })
+	if first >= 0 {
+		s := p.subjects[first]
+		closeWith(s, p.unknownPathProbe(s), p.outageProbe(s), p.invalidKeyProbe(s))
+	}
+	for _, s := range p.subjects {
+		if s.invalid {
+			closeWith(s, p.probesFor(s)...)
+		}
+	}
 }

@@ -84,9 +84,8 @@ func NewPlan(config Config) (*Plan, error) {
 		if s.Rule.Queue && s.skip == "" {
 			p.Timeout = max(p.Timeout, config.Timeout+s.rest(), conform.DefaultTimeout+s.rest())
 		}
-		p.probes = append(p.probes, p.probesFor(s)...)
 	}
-	p.probes = append(p.probes, p.targetProbes()...)
+	p.planProbes()
 	p.fit()
 	return p, nil
 }
@@ -168,13 +167,13 @@ func (p *Plan) countOf(s *subject) *probe {
 func (p *Plan) canRunTogether() bool {
 	requests := 0
 	for _, probe := range p.probes {
-		if runs(probe) {
+		if runs(probe) && probe.stage != closing {
 			requests += probe.requests
 		}
 	}
 	return !slices.ContainsFunc(p.subjects, func(s *subject) bool {
 		tight := func(l *reference.Limit) bool { return l.Capacity() < 2*s.cost*int64(requests) }
-		return s.skip == "" && (!s.minted || slices.ContainsFunc(s.shared, tight))
+		return s.skip == "" && !s.invalid && (!s.minted || slices.ContainsFunc(s.shared, tight))
 	})
 }
 

@@ -40,13 +40,7 @@ func (p *Plan) invalidKeyProbe(s *subject) *probe {
 		return nil
 	}
 	probe := &probe{check: conform.CheckInvalidKey, requests: 3, skip: unless(p.allows(AllowInvalidKeys), "it sends an invalid key; pass --allow invalid-keys")}
-	for _, other := range p.subjects {
-		if other.invalid && other.skip == "" && !other.minted {
-			probe.wait = max(probe.wait, other.token()*11/10+time.Duration(other.Rule.Lockout))
-		}
-	}
 	probe.script = func(r *prober) {
-		r.sleep(probe.wait)
 		r.until(invalid(), conform.Unauthorized)
 		r.detail = "an invalid key got its 401"
 	}

@@ -27,6 +27,8 @@ func (p *Plan) findReach(s *subject) {
 				return crowd
 			}
 			if p.measure(s) && (s.slowed == 0 || size == largestCrowd) {
+				size *= 4 // That crowd only just does it, and lag gives the counter time to recover.
+				p.measure(s)
 				return
 			}
 		}

@@ -1,0 +1,30 @@
+package scorecard
+
+import (
+	"slices"
+
+	"github.com/limitrig/limitrig/reference/evidence"
+)
+
+// probeOf names the check without which a fault, or a kind of them, cannot show.
+var probeOf = map[string]string{
+	"store-down": "outage", "shared-counter": "key", "no-refund": "refund", "double-refund": "refund",
+	"retry-on-never-fits": "never-fits", "partial-charge": "all-or-nothing", "rejections-drain-shared": "all-or-nothing",
+	"no-headers-on-404": "unknown-path", "no-headers-on-401": "invalid-key",
+}
+
+// exclusion says why a fault need not be found, or returns "". correct is the
+// result on the same target without it.
+func exclusion(p pair, correct *evidence.Result) string {
+	name, probe := p.fault.Name, probeOf[p.fault.Name]+probeOf[p.fault.Kind]
+	ran := slices.ContainsFunc(correct.Checks, func(c evidence.Check) bool { return c.Name == probe && c.Outcome == evidence.Passed })
+	switch {
+	case probe != "" && !ran:
+		return "the target is attacked without what the check " + probe + " needs, and the report says so"
+	case name == "counter-per-url" && len(p.paths) < 2:
+		return "one URL is given"
+	case name == "wrong-hop" && p.mint == "":
+		return "the attack is not told that the target believes a forwarding header"
+	}
+	return ""
+}

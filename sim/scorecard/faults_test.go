@@ -1,0 +1,156 @@
+package scorecard
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/reference/server/fault"
+)
+
+// causes gives, for each fault or else for its kind, the checks under which all
+// its findings must fall.
+var causes = map[string]string{
+	"count":              "count",
+	"remaining-before":   "header:.*Remaining",
+	"limit-header-wrong": "header:.*Limit",
+
+	"retry-after": "header:Retry-After|retry-after",
+
+	"reset-remaining":    "header:.*Reset",
+	"remaining-negative": "header:.*Remaining",
+	"remaining-stuck":    "header:.*Remaining",
+
+	"presence":   "header:.*",
+	"status-503": "status",
+	"body":       "body",
+
+	"expiry":       "refill",
+	"forgets-idle": "idle",
+	"overfills":    "idle",
+
+	"algorithm":        "refill",
+	"sliding-is-fixed": "algorithm",
+	"fixed-is-sliding": "algorithm",
+	"window-is-bucket": "algorithm",
+	"wrong-anchor":     "algorithm",
+
+	"rejections":              "refill",
+	"rejections-drain-shared": "all-or-nothing",
+	"races":                   "race",
+
+	"replicas":            "replicas",
+	"counter-per-process": "replicas|same-key",
+
+	"key":            "same-key",
+	"shared-counter": "key",
+	"path-spelling":  "spelling",
+
+	"no-refund":           "refund",
+	"double-refund":       "refund",
+	"replay-charged":      "replay",
+	"partial-charge":      "all-or-nothing",
+	"retry-on-never-fits": "header:Retry-After",
+	"store-down":          "outage",
+}
+
+func rightCause(f fault.Fault, result *evidence.Result) bool {
+	cause, ok := causes[f.Name]
+	if !ok {
+		cause = causes[f.Kind]
+	}
+	pattern := regexp.MustCompile("^(" + cause + ")$")
+	return !slices.ContainsFunc(result.Findings, func(f evidence.Finding) bool { return !pattern.MatchString(f.Check) })
+}
+
+// A pair is a fault that touches a rule which an attack on the target tests.
+type pair struct {
+	*target
+	fault fault.Fault
+}
+
+// pairs returns those that must be found, and the others by the reason why not.
+func pairs(t *testing.T) (due []pair, excluded map[string][]string) {
+	t.Helper()
+	excluded = map[string][]string{}
+	for _, target := range targets(t) {
+		if target.crowded { // Others' traffic explains any refusal, so it is tried for false alarms only.
+			continue
+		}
+		correct := trial{target: target}.run(t)
+		for _, f := range fault.All {
+			tested := slices.ContainsFunc(correct.Checks, func(c evidence.Check) bool {
+				return c.Name == "count" && c.Outcome == evidence.Passed && f.Touches(target.served(), c.Rule)
+			})
+			switch reason := exclusion(pair{target, f}, correct); {
+			case !tested || !regexp.MustCompile(*onlyFault).MatchString(f.Name):
+			case reason != "":
+				excluded[reason] = append(excluded[reason], f.Name+" on "+target.name)
+			default:
+				due = append(due, pair{target, f})
+			}
+		}
+	}
+	return due, excluded
+}
+
+func TestFaultsAreFound(t *testing.T) {
+	due, excluded := pairs(t)
+	faults := map[string]fault.Fault{}
+	for _, p := range due {
+		faults[p.fault.Name] = p.fault
+	}
+	if *onlyTarget+*onlyFault == "" && len(faults) < len(fault.All) {
+		t.Errorf("%d of %d faults are tried on some target", len(faults), len(fault.All))
+	}
+	for _, lag := range []time.Duration{5 * time.Millisecond, 40 * time.Millisecond} {
+		binding := lag == 5*time.Millisecond
+		if !binding && !*full {
+			break
+		}
+		var trials []trial
+		seen := map[string]int{}
+		for _, p := range due {
+			// CI tries each fault on its first few targets.
+			if seen[p.fault.Name]++; seen[p.fault.Name] > 3 && !*full && *scale == 0 {
+				continue
+			}
+			for seed := range uint64(p.runs(1, map[bool]int{true: 10, false: 3}[binding])) {
+				seed += *firstSeed + 100*uint64(slices.IndexFunc(fault.All, func(f fault.Fault) bool { return f.Name == p.fault.Name }))
+				trials = append(trials, trial{target: p.target, fault: p.fault.Name, seed: seed, lag: lag, offset: 10 * time.Second})
+			}
+		}
+		found, named, missed := 0, 0, map[string]int{}
+		runAll(t, trials, func(tr trial, result *evidence.Result) {
+			failed := result.Verdict == evidence.Fail
+			right := failed && rightCause(faults[tr.fault], result)
+			if failed {
+				found++
+			} else {
+				missed[tr.fault]++
+			}
+			if right {
+				named++
+			} else if binding {
+				t.Errorf("%s: %s", tr, explain(result))
+			}
+		})
+		score("Faults found, with up to %s of lag each way: %d in %d runs, %d under the right check (%d faults, %d pairs of fault and target).%s",
+			lag, found, len(trials), named, len(faults), len(due), describeMisses(missed))
+	}
+	for _, reason := range slices.Sorted(maps.Keys(excluded)) {
+		score("Excluded, as %s: %s.", reason, strings.Join(excluded[reason], ", "))
+	}
+}
+
+func describeMisses(missed map[string]int) (text string) {
+	for _, name := range slices.Sorted(maps.Keys(missed)) {
+		text += fmt.Sprintf(" Missed %s %d times.", name, missed[name])
+	}
+	return text
+}

@@ -1,0 +1,175 @@
+package scorecard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/limitrig/limitrig/reference"
+	"github.com/limitrig/limitrig/reference/conform"
+	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/reference/limiter"
+	"github.com/limitrig/limitrig/reference/server"
+	"github.com/limitrig/limitrig/reference/server/fault"
+	"github.com/limitrig/limitrig/report"
+	"github.com/limitrig/limitrig/sim/attack"
+	"github.com/limitrig/limitrig/sim/memnet"
+)
+
+// A trial is one attack on one server.
+type trial struct {
+	*target
+	fault string
+	seed  uint64
+	// lag is the most that a message is delayed, and loss the share never delivered.
+	lag  time.Duration
+	loss float64
+	// offset is the most by which the server's clock is wrong.
+	offset time.Duration
+}
+
+func (tr trial) String() string {
+	return fmt.Sprintf("target %s, fault %q, seed %d, lag %s, loss %g, offset %s", tr.name, tr.fault, tr.seed, tr.lag, tr.loss, tr.offset)
+}
+
+func (tr trial) run(t *testing.T) (result *evidence.Result) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		random := rand.New(rand.NewPCG(tr.seed, 1))
+		time.Sleep(time.Duration(random.Int64N(int64(time.Hour))))
+		var down atomic.Bool
+		network := tr.deploy(t, random, &down)
+		config := tr.config(network, &down)
+		ctx, stop := context.WithCancel(t.Context())
+		var others sync.WaitGroup
+		if tr.header != nil {
+			tr.spend(network, random.IntN(40))
+			time.Sleep(time.Millisecond)
+		}
+		if tr.crowded {
+			others.Go(func() {
+				for ctx.Err() == nil {
+					tr.spend(network, 1+random.IntN(3))
+					time.Sleep(time.Duration(random.Int64N(int64(2 * time.Second))))
+				}
+			})
+		}
+		plan, err := attack.NewPlan(config)
+		if err != nil {
+			t.Fatal(err)
+		}
+		result, _ = plan.Run(ctx)
+		stop()
+		others.Wait()
+		network.Wait()
+		if result.Totals.Requests > int64(plan.Requests) {
+			t.Errorf("%s: %d requests sent, and %d planned", tr, result.Totals.Requests, plan.Requests)
+		}
+	})
+	return result
+}
+
+// deploy starts the server. Its clock is wrong, drifts and ticks coarsely, and
+// Date comes from it or from a proxy that knows the time.
+func (tr trial) deploy(t *testing.T, random *rand.Rand, down *atomic.Bool) *memnet.Network {
+	t.Helper()
+	start, offset := time.Now(), time.Duration((2*random.Float64()-1)*float64(tr.offset))
+	drift, tick := (2*random.Float64()-1)*100e-6, []time.Duration{time.Microsecond, time.Millisecond, 4 * time.Millisecond}[random.IntN(3)]
+	clock := func() time.Time {
+		return time.Now().Add(offset + time.Duration(drift*float64(time.Since(start)))).Truncate(tick)
+	}
+	config := tr.served()
+	if tr.fault == "" { // A correct server may follow any legal alternative.
+		config.Policy = tr.readings[random.IntN(len(tr.readings))]
+	}
+	config.Now, config.Hooks.Store = clock, func(_ int, s reference.Store) reference.Store { return breakable{s, down} }
+	if tr.fault != "" {
+		if err := fault.Plant(tr.fault, &config); err != nil {
+			t.Fatal(err)
+		}
+	}
+	network, deployment := &memnet.Network{Hosts: map[string]http.Handler{}, Lag: tr.lag, Loss: tr.loss, Seed: tr.seed}, server.New(config)
+	for i := range deployment.Replicas {
+		network.Hosts[host(i)] = deployment.Handler(i)
+	}
+	if tr.balanced {
+		var turn atomic.Int64
+		network.Hosts[host(0)] = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			deployment.Handler(int(turn.Add(1))%deployment.Replicas).ServeHTTP(w, r)
+		})
+	}
+	if random.IntN(3) > 0 {
+		network.Date = clock
+	}
+	return network
+}
+
+func host(replica int) string { return fmt.Sprint("127.0.0.1:", 8080+replica) }
+
+func (tr trial) config(network *memnet.Network, down *atomic.Bool) attack.Config {
+	config := attack.Config{
+		Policy: tr.policy, Method: tr.method, Header: tr.header, Identities: tr.identities, Allow: attack.Permits,
+		MintKey: strings.Contains(tr.mint, "key"), MintIP: strings.Contains(tr.mint, "ip"), Transport: network,
+		Options: conform.Options{Tolerance: conform.DefaultTolerance, Exclusive: !tr.crowded},
+	}
+	replicas := max(tr.replicas, 1)
+	if tr.balanced {
+		config.Replicas, replicas = replicas, 1
+	}
+	for _, path := range tr.paths {
+		for i := range replicas {
+			config.URLs = append(config.URLs, "http://"+host(i)+path)
+		}
+	}
+	if tr.outage {
+		config.StartOutage = func(context.Context) error { down.Store(true); return nil }
+		config.EndOutage = func(context.Context) error { down.Store(false); return nil }
+	}
+	return config
+}
+
+// spend uses the supplied identity behind the attack's back.
+func (tr trial) spend(network *memnet.Network, requests int) {
+	for range requests {
+		r := httptest.NewRequest(tr.method, tr.paths[0], nil)
+		r.Header, r.RemoteAddr = tr.header.Clone(), "127.0.0.1:1000"
+		network.Hosts[host(0)].ServeHTTP(httptest.NewRecorder(), r)
+	}
+}
+
+var errDown = errors.New("the store is down")
+
+type breakable struct {
+	reference.Store
+	down *atomic.Bool
+}
+
+func (b breakable) Take(ctx context.Context, now limiter.Time, group []reference.Charge) (bool, error) {
+	if b.down.Load() {
+		return false, errDown
+	}
+	return b.Store.Take(ctx, now, group)
+}
+
+// explain says in a line how a run ended, or with -v shows its report.
+func explain(result *evidence.Result) string {
+	if !*detail {
+		text := fmt.Sprintf("%s: %s", result.Verdict, result.Summary)
+		for _, f := range result.Findings {
+			text += fmt.Sprintf(" [%s %s: %s]", f.Check, f.Rule, f.Message)
+		}
+		return text
+	}
+	var text strings.Builder
+	_ = report.Terminal(&text, result) // A Builder does not fail.
+	return "\n" + text.String()
+}
