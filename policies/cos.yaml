@@ -61,5 +61,4 @@ assumed:
   public.one-of: A public path does not also charge the organisation.
   rejection.body.detail: The text shows one wording, as an example.
   store.clock: Each replica picks the window by its own clock.
-  store.on-failure: The text says to admit; that the headers then report a full allowance is assumed.
-  unauthorized.report: On a 401 the headers report a full allowance.
+  unauthorized.report: On a 401, and while Redis is down, the headers report a full allowance.

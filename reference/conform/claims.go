@@ -67,14 +67,14 @@ func (s *stake) wait(h *wire.Header, q policies.Quantity, v view) span {
 	case q == policies.QNext:
 		wait = v.next
 	}
-	switch period := s.counter.Period(); h.Accuracy {
-	case policies.AtLeast:
-		wait.hi = max(wait.hi, period)
-	case policies.WholeWindow:
+	period := s.counter.Period()
+	if h.Accuracy == policies.WholeWindow {
 		wait = span{max(wait.lo, period), max(wait.hi, period)}
-	default:
 	}
-	return wait.widen(slack)
+	if wait = wait.widen(slack); h.Accuracy == policies.AtLeast {
+		wait.hi = max(wait.hi, period)
+	}
+	return wait
 }
 
 // instant is when a wait from the decision ends, on our clock.

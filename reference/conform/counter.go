@@ -23,8 +23,8 @@ type counter struct {
 	// run is the admissions since the last refusal, and last the latest answers.
 	run  run
 	last []*evidence.Exchange
-	// seen is when the latest request was sent.
-	seen        micros
+	// seen is when the latest request was sent, and busy when all had landed.
+	seen, busy  micros
 	everRefused bool
 }
 
@@ -36,9 +36,9 @@ type run struct {
 }
 
 type counterKey struct {
-	limit   int
-	name    string
-	replica int
+	limit               int
+	name                string
+	replica, connection int
 }
 
 func (p *pass) counterFor(v *visit, c *reference.Charge) *counter {
@@ -46,25 +46,29 @@ func (p *pass) counterFor(v *visit, c *reference.Charge) *counter {
 	if p.policy.Store.Scope == policies.PerReplica {
 		key.replica = v.Replica
 	}
+	if p.perConnection {
+		key.connection = v.Connection
+	}
 	old := p.counters[key]
 	// An outage may wipe counters, so what was surely charged before is forgotten.
 	if old != nil && !slices.ContainsFunc(p.history.Outages, func(o evidence.Outage) bool {
 		return old.seen < micros(o.Possible.From) && micros(o.Possible.From) <= v.sent
 	}) {
-		old.seen = v.sent
+		old.seen, old.busy = v.sent, max(old.busy, v.received+refundGrace)
 		return old
 	}
 	minted := slices.ContainsFunc(c.Limit.Rule.By, v.caller.minted)
 	k := &counter{
 		setting: setting{Limit: c.Limit, tolerance: p.tolerance, horizon: p.horizon, copies: int64(p.copies), used: -far},
-		seen:    v.sent,
+		seen:    v.sent, busy: v.received + refundGrace,
 	}
 	if !minted {
-		k.used, k.foreign = 0, p.foreign
+		k.used = 0
 		p.supplied = true
 	}
+	k.foreign = p.foreign && !minted || p.lenient
 	if old != nil {
-		k.used = old.seen + 2*p.timeout()
+		k.used = old.busy
 	}
 	k.lock = span{-far, k.used + k.lockout()}
 	k.meter = p.newMeter(&k.setting, key)
@@ -83,7 +87,7 @@ func (p *pass) newMeter(s *setting, key counterKey) meter {
 	case align == policies.FirstRequest || align == policies.Unspecified && p.anchored && !s.Per.Month:
 		return newWindow(s, newAnchor(s, s.Window.Sliding || align == policies.Unspecified, lenses))
 	}
-	key.name = "" // All keys share the grid.
+	key.name, key.connection = "", 0 // All keys share the grid.
 	if p.grids[key] == nil {
 		p.grids[key] = &grid{period: s.Period(), lag: s.lag(), phases: make([]phase, lenses)}
 		if known := p.phases[key]; known != nil {

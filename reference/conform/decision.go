@@ -22,6 +22,8 @@ type ruleTally struct {
 	runs []int64
 	// latency is the least round trip of the refusals.
 	latency micros
+	// disguised counts the admissions of a drained caller who came back another way.
+	disguised int
 }
 
 // behaves reports whether a view explains what the rule is known to have done.
@@ -53,6 +55,9 @@ func (p *pass) judgeDecision(v *visit) bool {
 		if !k.explains(s, behaviour, s.behaves, true) {
 			legal = false
 			p.tooMany(s, before)
+		}
+		if s.Probe == CheckSameKey && s.Twist != "" {
+			tally.disguised++
 		}
 		if !s.gate && !s.spared {
 			if tally.admitted++; tally.limit == k.Limit {

@@ -20,6 +20,9 @@ type theory struct {
 	// settings change the rule, as FIELD=VALUE; without excuses one probe.
 	settings []string
 	without  string
+	// perConnection gives each connection a counter, and copies spreads them over so many.
+	perConnection bool
+	copies        int
 }
 
 // diagnose returns the first flaw of behaviour on a rule, under the check and in
@@ -31,16 +34,21 @@ func (j *judge) diagnose(p *pass, rule string) *flaw {
 	found := *first(p, "")
 	tally := &p.rules[slices.Index(p.policy.RuleNames(), rule)]
 	cause := theory{check: found.check}
-	for _, t := range theories(tally, &found) {
+	// Should no theory hold, no other capacity explains it; and what shows in the
+	// plainest probe that waits needs nothing that another probe does.
+	if later := first(p, CheckRefill); later != nil && found.check != CheckRefill {
+		found, cause.check = *later, CheckRefill
+	}
+	for _, t := range theories(tally, p.flaws.where(func(f *flaw) bool { return f.rule == rule })) {
 		fitting := j.try(p.reading, rule, t)
 		if fitting == nil {
 			continue
 		}
 		// Where windows really begin is known now, so the first flaw is the real one.
 		informed := p.reading
-		informed.phases = fitting.grids
-		if again := j.run(informed); t.settings == nil || fitting.rules[tally.limit.RuleIndex].limit.Per == tally.limit.Per {
-			found = *cmp.Or(first(again, t.without), &found)
+		informed.phases, informed.brief, informed.focus, found = fitting.grids, true, rule, *first(p, "")
+		if fitting.rules[tally.limit.RuleIndex].limit.Per == tally.limit.Per {
+			found = *cmp.Or(first(j.run(informed), t.without), first(p, t.without), &found)
 		}
 		cause = t
 		break
@@ -48,7 +56,7 @@ func (j *judge) diagnose(p *pass, rule string) *flaw {
 	if cause.message == "" {
 		cause.message = describeSymptom(cause.check, &found)
 	}
-	if tally.rejected == 0 && found.check == CheckCount {
+	if tally.rejected == 0 && cause.check != CheckSameKey {
 		cause = theory{check: CheckCount, message: fmt.Sprintf("The target admits all %d requests, and never refuses one.", tally.admitted),
 			hint: "Check that this URL and this identity are limited at all."}
 	}
@@ -92,13 +100,19 @@ func (j *judge) try(r reading, rule string, t theory) *pass {
 	if err != nil { // The theory makes no sense for this rule.
 		return nil
 	}
-	r.policy, r.without, r.brief, r.foreign = policy, t.without, true, false
+	r.policy, r.without, r.brief, r.focus, r.foreign, r.perConnection = policy, t.without, true, rule, false, t.perConnection
+	if t.copies > 0 { // So loose a bound fits much; no one connection may break the tight one.
+		single := r
+		if single.perConnection, single.lenient, r.copies = true, true, t.copies; j.run(single).broken() {
+			return nil
+		}
+	}
 	variants := []reading{r}
 	if policy.Rule(rule).Algorithm != j.readings[0].Rule(rule).Algorithm || policy.Rule(rule).Align == policies.Unspecified {
 		variants = r.variants()
 	}
 	for _, variant := range variants {
-		if p := j.run(variant); p.flaws.behaviour() == nil {
+		if p := j.run(variant); !p.broken() {
 			return p
 		}
 	}
@@ -106,8 +120,8 @@ func (j *judge) try(r reading, rule string, t theory) *pass {
 }
 
 // theories lists the usual mistakes, the simplest first.
-func theories(tally *ruleTally, f *flaw) []theory {
-	l := tally.limit
+func theories(tally *ruleTally, seen flaws) []theory {
+	l, f := tally.limit, seen.behaviour()
 	var all []theory
 	if f.kind == tooFew && len(l.Rule.By) > 0 {
 		all = append(all, theory{
@@ -115,7 +129,10 @@ func theories(tally *ruleTally, f *flaw) []theory {
 			message: fmt.Sprintf("Callers share a counter: the target does not tell them apart by %s.", join(l.Rule.By)),
 		})
 	}
-	all = append(all, capacityTheories(tally)...)
+	all = append(all, theory{
+		check: CheckSameKey, perConnection: true, message: "Each connection gets a counter of its own.", hint: "The key may include the client's port.",
+	})
+	all = append(all, capacityTheories(tally, seen.has(tooMany), seen.has(tooFew))...)
 	for _, s := range symptoms {
 		if s.local && s.check != CheckIdle && s.check != CheckAlgorithm {
 			all = append(all, theory{check: s.check, without: s.check})
@@ -123,10 +140,18 @@ func theories(tally *ruleTally, f *flaw) []theory {
 	}
 	all = append(all, algorithmTheories(l)...)
 	all = append(all, periodTheories(l)...)
-	return append(all, theory{check: CheckIdle, without: CheckIdle}, theory{check: CheckAlgorithm, without: CheckAlgorithm})
+	all = append(all, theory{check: CheckIdle, without: CheckIdle}, theory{check: CheckAlgorithm, without: CheckAlgorithm})
+	for n := 2; n <= 4 && tally.disguised > 1; n++ {
+		all = append(all, theory{
+			check: CheckReplicas, copies: n, message: "Several counters answer for one caller, each on its own connections.",
+			hint: "Each process may keep its own count; if that is meant, say how many with --replicas.",
+		})
+	}
+	return all
 }
 
-func capacityTheories(tally *ruleTally) (all []theory) {
+// capacityTheories lists other capacities: higher ones, lower ones or both.
+func capacityTheories(tally *ruleTally, higher, lower bool) (all []theory) {
 	l, field := tally.limit, "limit"
 	capacity := l.Capacity()
 	if l.Bucket != nil {
@@ -134,7 +159,7 @@ func capacityTheories(tally *ruleTally) (all []theory) {
 	}
 	tried := []int64{capacity, 0}
 	for _, n := range slices.Concat([]int64{capacity + 1, capacity - 1}, tally.runs, []int64{int64(math.Ceil(tally.atLeast)), int64(math.Ceil(tally.below)) - 1}) {
-		if slices.Contains(tried, n) || n < 0 {
+		if slices.Contains(tried, n) || n < 0 || n > capacity && !higher || n < capacity && !lower {
 			continue
 		}
 		tried = append(tried, n)
@@ -155,8 +180,10 @@ func capacityTheories(tally *ruleTally) (all []theory) {
 	if l.Bucket == nil {
 		return all
 	}
-	all = append(all, theory{check: CheckCount, settings: []string{"cost=2"}, message: "Each request is charged twice."})
-	for n := int64(2); n <= 4; n++ {
+	if lower {
+		all = append(all, theory{check: CheckCount, settings: []string{"cost=2"}, message: "Each request is charged twice."})
+	}
+	for n := int64(2); n <= 4 && higher; n++ {
 		all = append(all, theory{
 			check: CheckCount, settings: []string{fmt.Sprint("burst=", n*capacity), fmt.Sprint("limit=", n*int64(l.Limit))},
 			message: fmt.Sprintf("The target admits %d times the burst and the rate.", n),

@@ -46,6 +46,10 @@ func (fs flaws) where(keep func(*flaw) bool) flaws {
 
 func (fs flaws) binding() flaws { return fs.where(func(f *flaw) bool { return f.assumption == "" }) }
 
+func (fs flaws) has(kind flawKind) bool {
+	return slices.ContainsFunc(fs, func(f *flaw) bool { return f.kind == kind })
+}
+
 func (f *flaw) behavioural() bool { return f.kind == tooMany || f.kind == tooFew }
 
 // behaviour returns the first flaw of behaviour, or nil.

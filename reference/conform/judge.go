@@ -53,6 +53,18 @@ type judge struct {
 
 // Judge returns the verdict on a history, with all that a report shows of it.
 func Judge(p *policies.Policy, history *evidence.History, options Options) *evidence.Result {
+	j := newJudge(p, history, options)
+	return j.result(j.passes(false))
+}
+
+// Broken reports whether a history proves that the target admits or refuses
+// wrongly, or refuses with another status. It is quicker than Judge.
+func Broken(p *policies.Policy, history *evidence.History, options Options) bool {
+	_, proven := newJudge(p, history, options).passes(true)
+	return proven.standIn != 0 || proven.flaws.binding().behaviour() != nil
+}
+
+func newJudge(p *policies.Policy, history *evidence.History, options Options) *judge {
 	j := &judge{Options: options, history: history, readings: p.Readings()}
 	if j.Timeout = cmp.Or(j.Timeout, DefaultTimeout); j.Scrub == nil {
 		j.Scrub = func(text string) string { return text }
@@ -62,13 +74,18 @@ func Judge(p *policies.Policy, history *evidence.History, options Options) *evid
 	}
 	slices.SortStableFunc(j.exchanges, func(a, b *evidence.Exchange) int { return cmp.Compare(a.Sent, b.Sent) })
 	j.dates = readDates(j.exchanges)
+	return j
+}
 
-	base := reading{tolerance: micros(evidence.FromDuration(j.Tolerance)), copies: max(j.Replicas, 1)}
+// passes returns the best pass that takes the history to be all the traffic there
+// was, and the best that assumes no more than is known. They may be one.
+func (j *judge) passes(brief bool) (sole, proven *pass) {
+	base := reading{brief: brief, tolerance: micros(evidence.FromDuration(j.Tolerance)), copies: max(j.Replicas, 1)}
 	for _, x := range j.exchanges {
 		base.horizon = max(base.horizon, micros(x.Received))
 	}
 	base.standIn = j.standIn(base)
-	sole := j.best(base)
+	sole = j.best(base)
 	if sole.doubtful() && j.dates.several {
 		skewed := base
 		skewed.tolerance += j.dates.spread.hi - j.dates.spread.lo
@@ -76,12 +93,12 @@ func Judge(p *policies.Policy, history *evidence.History, options Options) *evid
 			sole = p
 		}
 	}
-	proven := sole
+	proven = sole
 	if sole.doubtful() && sole.supplied && !j.Exclusive {
 		base.foreign = true
 		proven = j.best(base)
 	}
-	return j.result(sole, proven)
+	return sole, proven
 }
 
 // doubtful reports a flaw that another reading might explain.
@@ -104,6 +121,12 @@ func (r reading) variants() []reading {
 func (j *judge) best(base reading) (best *pass) {
 	for _, base.policy = range j.readings {
 		for _, r := range base.variants() {
+			if best != nil && !r.brief { // Most alternatives fail early, on behaviour alone.
+				quick := r
+				if quick.brief = true; j.run(quick).flaws.binding().behaviour() != nil {
+					continue
+				}
+			}
 			p := j.run(r)
 			if best == nil || slices.Compare(p.badness(), best.badness()) < 0 {
 				best = p
@@ -153,7 +176,7 @@ func (j *judge) standIn(base reading) int {
 		}
 	}
 	for _, c := range candidates {
-		if base.standIn = c.status; !rejects[c.rule] && j.best(base).flaws.behaviour() == nil {
+		if base.standIn, base.brief = c.status, true; !rejects[c.rule] && j.best(base).flaws.behaviour() == nil {
 			return c.status
 		}
 	}

@@ -2,6 +2,7 @@ package conform
 
 import (
 	"container/heap"
+	"slices"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference"
@@ -22,8 +23,13 @@ type reading struct {
 	standIn   int
 	tolerance micros
 	horizon   micros // the length of the run
-	// brief judges behaviour alone, and only up to its first flaw.
+	// brief judges behaviour alone, and only up to its first flaw on the rule
+	// focus, or on any if that is empty.
 	brief bool
+	focus string
+	// perConnection gives each connection its own counters, and lenient allows
+	// other traffic on every counter. Only theories use them.
+	perConnection, lenient bool
 	// without takes the responses to one probe as unknown.
 	without string
 	// copies is how many separate counters may stand behind one URL.
@@ -78,7 +84,7 @@ func (j *judge) run(r reading) *pass {
 		p.callers[id.Label] = &caller{id}
 	}
 	for _, x := range j.exchanges {
-		if p.advance(micros(x.Sent)); r.brief && p.flaws.behaviour() != nil {
+		if p.advance(micros(x.Sent)); r.brief && p.broken() {
 			return p
 		}
 		p.begin(p.newVisit(x))
@@ -87,6 +93,11 @@ func (j *judge) run(r reading) *pass {
 	p.judgeClocks()
 	p.judgeSilence()
 	return p
+}
+
+// broken reports a flaw of behaviour on the rule in focus.
+func (p *pass) broken() bool {
+	return slices.ContainsFunc(p.flaws, func(f *flaw) bool { return f.behavioural() && (p.focus == "" || f.rule == p.focus) })
 }
 
 func (p *pass) caller(label string) *caller {

@@ -58,7 +58,9 @@ type Exchange struct {
 	Twist    string `json:"twist,omitempty"`
 	Identity string `json:"identity"`
 	Replica  int    `json:"replica,omitempty"`
-	Method   string `json:"method"`
+	// Connection numbers the connection used, from 1; it is 0 if not known.
+	Connection int    `json:"connection,omitempty"`
+	Method     string `json:"method"`
 	// Path never holds a query.
 	Path string `json:"path"`
 	// Attributes are those that the policy reads from the request; a rule's

@@ -118,6 +118,7 @@ func (p *Plan) fit() {
 	p.together = p.canRunTogether()
 	p.Requests = preflightTries * len(p.preflights())
 	var longest time.Duration // of the probes that run side by side
+	likely := p.Requests      // A probe seldom needs much over half of its most, and leaves the rest to later ones.
 	for _, probe := range p.probes {
 		s, wait := probe.subject, probe.wait
 		if s != nil && s.reach > 0 {
@@ -133,15 +134,15 @@ func (p *Plan) fit() {
 			probe.skip = "left out on request"
 		case p.Quick && probe.wait > time.Second/2:
 			probe.skip = "it has to wait; leave out --quick"
-		case p.Requests+probe.requests > p.Budget:
-			probe.skip = fmt.Sprintf("it may need %d requests; raise --budget", probe.requests)
+		case likely+probe.requests > p.Budget:
+			probe.skip = probe.overBudget()
 		case duration > p.MaxDuration*19/20:
 			probe.skip = fmt.Sprintf("it takes %s; raise --max-duration, or shorten the window on both sides with --set", wait.Round(time.Second))
 		default:
 			if p.together && probe.stage == main {
 				longest = max(longest, wait)
 			}
-			p.Requests, p.Duration = p.Requests+probe.requests, duration
+			p.Requests, p.Duration, likely = p.Requests+probe.requests, duration, likely+probe.requests/2
 		}
 	}
 	// Without its count, nothing else about a rule is worth sending.
@@ -151,9 +152,13 @@ func (p *Plan) fit() {
 			p.Requests, p.Duration = p.Requests-probe.requests, max(p.Duration-probe.wait, 0)
 		}
 	}
-	if !slices.ContainsFunc(p.probes, runs) {
+	if p.Requests = min(p.Requests, p.Budget); !slices.ContainsFunc(p.probes, runs) {
 		p.Requests, p.Duration = 0, 0
 	}
+}
+
+func (probe *probe) overBudget() string {
+	return fmt.Sprintf("it may need %d requests; raise --budget", probe.requests)
 }
 
 func runs(probe *probe) bool { return probe.skip == "" }

@@ -115,9 +115,10 @@ func (p *prober) wave(c call, n int) []answer {
 			}
 			p.sleep((ready - now).Duration())
 		}
-		if !p.live() || !p.spend() {
+		if !p.live() {
 			break
 		}
+		p.used++
 		p.callers.use(c.caller)
 		x.Probe, x.Rule = p.probe.check, p.subject.Rule.Name
 		answers = append(answers, answer{Exchange: x})
@@ -147,18 +148,6 @@ func barrier(n int, patience time.Duration) func() {
 		case <-time.After(patience):
 		}
 	}
-}
-
-// spend takes one request from the budget.
-func (p *prober) spend() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.sent >= p.Budget {
-		p.stop(halt(fmt.Sprintf("The run reached its budget of %d requests; raise --budget.", p.Budget)))
-		return false
-	}
-	p.sent, p.used = p.sent+1, p.used+1
-	return true
 }
 
 // record files an exchange, and stops the run if the target is in trouble.

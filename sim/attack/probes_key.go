@@ -61,8 +61,8 @@ func (p *Plan) keyProbe(s *subject) *probe {
 		for range tries {
 			b := r.use(other(r), r.glimpse())
 			again := r.drain(a)
-			if (b.refused > 0 || again.passed > s.units()/2) && r.live() && r.haltIfProven() {
-				r.settled = true
+			if (b.refused > 0 || again.passed > s.units()/2) && r.live() {
+				r.haltIfProven()
 			}
 			// If A got much back, a window ended in between, and B proved nothing.
 			if b.refused == 0 && b.passed > 0 && (s.Bucket != nil || again.passed <= s.units()/2) {
@@ -87,7 +87,7 @@ func (p *prober) drainTogether(a, b call) {
 	both.Go(func() { twin.drain(b) })
 	p.drain(a)
 	both.Wait()
-	if twin.doubt != "" {
+	if p.used += twin.used; twin.doubt != "" {
 		p.giveUp("%s", twin.doubt)
 	}
 }
@@ -100,20 +100,30 @@ func (p *Plan) sameKeyProbe(s *subject) *probe {
 }
 
 func (p *Plan) disguiseProbe(s *subject, check string, stage stage, count int, disguises func(call) []call) *probe {
-	return &probe{check: check, stage: stage, requests: 2*p.drainRequests(s) + count*(2*glimpseRequests(s)+4), script: func(r *prober) {
+	const tries = 3
+	probe := &probe{check: check, stage: stage, requests: tries*p.drainRequests(s) + count*(2*glimpseRequests(s)+4)}
+	probe.script = func(r *prober) {
 		c := r.any()
 		r.drain(c)
 		var tried []string
-		for _, disguised := range disguises(c) {
-			t := r.use(disguised, r.glimpse())
-			r.drain(c)
-			if t.refused == 0 && t.passed > 0 && stage == opening && r.live() && r.haltIfProven() {
-				r.settled = true
+		for i := range count {
+			// A window may end at any moment and excuse what a disguise got, but not twice.
+			for try := 0; try < tries && r.live(); try++ {
+				disguised := disguises(c)[i]
+				tried = append(tried, disguised.twist.name)
+				t := r.use(disguised, r.glimpse())
+				if r.drain(c); t.passed < min(r.glimpse()-1, 2) || t.refused > 0 || r.live() && r.haltIfProven() {
+					break
+				}
+				if s.minted {
+					c = r.any()
+					r.drain(c)
+				}
 			}
-			tried = append(tried, disguised.twist.name)
 		}
 		r.detail = "still refused " + strings.Join(slices.Compact(tried), "; ")
-	}}
+	}
+	return probe
 }
 
 // disguises lists the variants of a call that the policy counts with it.

@@ -53,6 +53,8 @@ func (p *prober) until(c call, kind conform.Kind) {
 	for range p.probe.requests {
 		if last = p.send(c); last.kind == kind {
 			return
+		} else if last.kind == conform.Rejected { // It may follow an algorithm that recovers more slowly.
+			p.sleep(p.subject.period() / 2)
 		}
 	}
 	p.giveUp("the target answered: %s", p.Scrub(describe(last.Exchange)))

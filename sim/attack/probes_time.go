@@ -30,14 +30,8 @@ func (p *Plan) retryProbe(s *subject) *probe {
 			if t.refused == 0 && t.odd == 0 {
 				r.unrefused(t)
 			}
-			var until evidence.Micros
-			for _, x := range t.refusals {
-				if promised, ok := conform.Promised(p.format, x); ok {
-					until = max(until, promised)
-				}
-			}
-			left := (until - r.sender.now()).Duration()
-			if until == 0 || left > s.rest()+2*time.Second {
+			left := r.promised(t)
+			if left > 2*s.rest()+2*time.Second {
 				r.giveUp("no rejection promised a wait that could be tried")
 			}
 			r.sleep(left + p.Tolerance + time.Millisecond)
@@ -93,7 +87,7 @@ func (p *Plan) algorithmProbe(s *subject) *probe {
 
 // idleProbe drains after pauses that are shorter and longer than a recovery.
 func (p *Plan) idleProbe(s *subject) *probe {
-	pauses := []time.Duration{s.period() * 4 / 5, s.rest()}
+	pauses := []time.Duration{s.period() * 4 / 5, s.period() * 3 / 5, s.rest()}
 	if s.Bucket != nil {
 		pauses = []time.Duration{s.period() * 2 / 5, s.period() * 4 / 5, s.rest() * 3 / 2}
 	}

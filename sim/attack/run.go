@@ -22,10 +22,11 @@ type run struct {
 	sender   *sender
 	governor *governor
 
-	mu        sync.Mutex
-	history   evidence.History
-	outcomes  map[*probe]evidence.Check
-	sent      int
+	mu       sync.Mutex
+	history  evidence.History
+	outcomes map[*probe]evidence.Check
+	// committed counts the requests sent, and those that running probes may still send.
+	committed int
 	lastHeard time.Time
 	// trips are the latest round trips, and troubles which of the latest responses
 	// were failures, one bit each.
@@ -88,16 +89,32 @@ func (r *run) play() {
 	for _, stage := range []stage{opening, main, closing} {
 		var side sync.WaitGroup
 		for _, probe := range r.probes {
-			switch {
-			case !runs(probe) || r.stageOf(probe) != stage:
-			case stage == main && r.together:
-				side.Go(func() { r.perform(probe) })
-			default:
-				r.perform(probe)
+			if !runs(probe) || r.stageOf(probe) != stage {
+				continue
+			}
+			if !r.commit(probe.requests) {
+				if side.Wait(); !r.commit(probe.requests) { // Those that have ended left what they did not need.
+					r.conclude(probe, evidence.Check{Outcome: evidence.Skipped, Detail: probe.overBudget()})
+					continue
+				}
+			}
+			if side.Go(func() { r.perform(probe) }); stage != main || !r.together {
+				side.Wait()
 			}
 		}
 		side.Wait()
 	}
+}
+
+// commit sets requests aside if the budget has them, or gives some back.
+func (r *run) commit(requests int) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.committed+requests > r.Budget {
+		return false
+	}
+	r.committed += requests
+	return true
 }
 
 // stageOf keeps probes that take turns in the order planned, rule by rule.
@@ -122,10 +139,14 @@ func (r *run) preflight() {
 		own := r.subjects[slices.IndexFunc(r.subjects, func(s *subject) bool { return s.shape == c.shape && s.skip == "" })]
 		p := &prober{run: r, probe: &probe{check: conform.Preflight, requests: preflightTries}, subject: own}
 		c.caller = r.callers.mint(c.caller, r.callers.everything(false))
+		if !r.commit(preflightTries) {
+			r.stop(halt("The budget does not cover one request to each URL; raise --budget."))
+		}
 		answer := p.send(c)
 		for try := 1; try < preflightTries && answer.Status == 0; try++ {
 			answer = p.send(c)
 		}
+		r.commit(p.used - preflightTries)
 		target := c.shape.method + " " + display(c.shape.urls[c.replica])
 		switch status := answer.Status; {
 		case r.ctx.Err() != nil:
@@ -156,12 +177,17 @@ func (r *run) perform(probe *probe) {
 	}
 	p := &prober{run: r, probe: probe, subject: probe.subject}
 	probe.script(p)
+	r.commit(p.used - probe.requests)
 	outcome := evidence.Check{Outcome: evidence.Passed, Detail: p.detail}
 	if r.ctx.Err() != nil && !p.settled {
 		outcome = evidence.Check{Outcome: evidence.Undecided, Detail: "the run stopped first"}
 	} else if p.doubt != "" {
 		outcome = evidence.Check{Outcome: evidence.Undecided, Detail: p.doubt}
 	}
+	r.conclude(probe, outcome)
+}
+
+func (r *run) conclude(probe *probe, outcome evidence.Check) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.outcomes[probe] = outcome
@@ -194,10 +220,9 @@ func (r *run) snapshot() *evidence.History {
 
 // haltIfProven stops the run if what it has seen makes further probes pointless:
 // the target cannot tell callers apart, never refuses, or refuses in another way.
-func (r *run) haltIfProven() bool {
-	if conform.Judge(r.Policy, r.snapshot(), r.Options).Findings == nil {
-		return false
+func (p *prober) haltIfProven() bool {
+	if p.settled = conform.Broken(p.Policy, p.snapshot(), p.Options); p.settled {
+		p.stop(halt("The run stopped at its first finding."))
 	}
-	r.stop(halt("The run stopped at its first finding."))
-	return true
+	return p.settled
 }

@@ -49,6 +49,9 @@ type sender struct {
 	queue chan *job
 	jobs  sync.Map // by sequence number
 	done  chan struct{}
+
+	numbers     sync.Map // by connection
+	connections atomic.Int64
 }
 
 type job struct {
@@ -118,6 +121,14 @@ func (s *sender) RoundTrip(hit *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: j.exchange.Status, Header: http.Header{}, Body: http.NoBody, Request: hit}, nil
 }
 
+func (s *sender) number(c net.Conn) int64 {
+	n, known := s.numbers.Load(c)
+	if !known {
+		n, _ = s.numbers.LoadOrStore(c, s.connections.Add(1))
+	}
+	return n.(int64)
+}
+
 var errTimeout = errors.New("no answer in time")
 
 func (s *sender) exchange(j *job) error {
@@ -126,14 +137,16 @@ func (s *sender) exchange(j *job) error {
 	defer cancel()
 	var sent atomic.Int64 // Dialling is not part of the time in which a request is decided.
 	sent.Store(int64(s.now()))
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) {
+	var connection atomic.Int64
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
+		connection.Store(s.number(info.Conn))
 		if j.connected != nil {
 			j.connected()
 		}
 		sent.Store(int64(s.now()))
 	}})
 	response, err := s.transport.RoundTrip(prepare(r.WithContext(ctx)))
-	x.Sent, x.Received = evidence.Micros(sent.Load()), s.now()
+	x.Sent, x.Received, x.Connection = evidence.Micros(sent.Load()), s.now(), int(connection.Load())
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}

@@ -92,8 +92,8 @@ func (p *prober) tryDrain(c call) (t tally) {
 }
 
 func (p *prober) unrefused(t tally) {
-	if p.live() && p.haltIfProven() {
-		p.settled = true
+	if p.live() {
+		p.haltIfProven()
 	}
 	if t.odd > 0 {
 		p.giveUp("after %d admitted, the target gave no rejection but: %s", t.passed, p.Scrub(describe(t.lastOdd)))
@@ -109,18 +109,42 @@ func (s *subject) pollStep() time.Duration {
 	return max(s.period()/40, 5*time.Millisecond)
 }
 
+const mostCloseLooks = 12
+
+// promised is how long the latest refusals still ask us to wait, or very long if
+// they do not say.
+func (p *prober) promised(t tally) time.Duration {
+	until := evidence.Micros(-1)
+	for _, x := range t.refusals {
+		if promised, ok := conform.Promised(p.format, x); ok {
+			until = max(until, promised)
+		}
+	}
+	if until < 0 {
+		return math.MaxInt64
+	}
+	return (until - p.sender.now()).Duration()
+}
+
 // follow takes all that the rule gives for a while, at uneven steps, so that
 // refusals come at every phase of a window and of a second.
 func (p *prober) follow(c call, span time.Duration) (step time.Duration) {
 	end := time.Now().Add(span)
+	var last tally
+	closeLooks := mostCloseLooks
 	for i := 1.0; p.live() && time.Now().Before(end); i++ {
 		step = p.subject.pollStep()
 		if p.width() > 1 {
 			step = max(step, 2*p.trip())
 		}
 		_, uneven := math.Modf(i * math.Phi)
-		p.sleep(min(time.Duration(float64(step)*(0.5+uneven)), time.Until(end)))
-		p.drain(c)
+		pause := time.Duration(float64(step) * (0.5 + uneven))
+		// A long step could pass over the last second of a wait, where rounding shows.
+		if look := max(p.promised(last)-1400*time.Millisecond, 400*time.Millisecond); last.passed == 0 && last.refused > 0 && look < pause && closeLooks > 0 {
+			pause, closeLooks = look, closeLooks-1
+		}
+		p.sleep(min(pause, time.Until(end)))
+		last = p.drain(c)
 	}
 	return step
 }
@@ -136,18 +160,19 @@ func (p *Plan) followRequests(s *subject, span time.Duration) int {
 	default:
 		periods++
 	}
-	return int(periods*waste*float64(s.reach*p.Replicas)) + 2*int(span/s.pollStep()) + 16
+	return int(periods*waste*float64(s.reach*p.Replicas)) + 2*int(span/s.pollStep()) + mostCloseLooks + 16
 }
 
 // glimpse is how many requests show whether they meet an empty counter: more
 // than it can have regained meanwhile.
 func (p *prober) glimpse() int {
-	s := p.subject
-	if s.Window != nil && !s.Window.Sliding || s.Log != nil {
-		return min(s.units(), 3)
-	}
-	regained := int((p.Tolerance + 2*p.trip()) / max(s.token(), 1))
-	return min(s.units(), 2*p.width()+2*regained+3, glimpseRequests(s))
+	regained := int((p.Tolerance + 2*p.trip()) / max(p.subject.token(), 1))
+	return min(2*p.width()+2*regained+3, glimpseRequests(p.subject))
 }
 
-func glimpseRequests(s *subject) int { return min(s.units(), 3+s.units()/2) }
+func glimpseRequests(s *subject) int {
+	if s.Window != nil && !s.Window.Sliding || s.Log != nil {
+		return min(s.units(), 4)
+	}
+	return min(s.units(), 4+s.units()/2)
+}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httptrace"
@@ -39,6 +40,12 @@ type Network struct {
 // Wait returns once every handler has, those of abandoned requests too.
 func (n *Network) Wait() { n.handlers.Wait() }
 
+// A conn only tells one connection from another.
+type conn struct {
+	net.Conn
+	port int
+}
+
 var errRefused = errors.New("connection refused")
 
 // RoundTrip implements http.RoundTripper.
@@ -49,7 +56,7 @@ func (n *Network) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	port := n.connect(r.URL.Host)
 	if trace := httptrace.ContextClientTrace(ctx); trace != nil && trace.GotConn != nil {
-		trace.GotConn(httptrace.GotConnInfo{})
+		trace.GotConn(httptrace.GotConnInfo{Conn: conn{port: port}})
 	}
 	answered := make(chan *http.Response, 1)
 	n.handlers.Go(func() {

@@ -13,12 +13,22 @@ var probeOf = map[string]string{
 	"no-headers-on-404": "unknown-path", "no-headers-on-401": "invalid-key",
 }
 
+// legal lists the faults that a built-in policy's assumptions allow.
+var legal = map[string][]string{
+	"causeloop":        {"rejections-count", "retry-whole-window", "wrong-content-type"},
+	"causeloop-redis":  {"retry-whole-window", "wrong-anchor", "wrong-content-type"},
+	"coss":             {"reset-rounded-down", "headers-wrong-rule", "wrong-content-type"},
+	"coss-cached-auth": {"reset-rounded-down", "headers-wrong-rule", "wrong-content-type"},
+}
+
 // exclusion says why a fault need not be found, or returns "". correct is the
 // result on the same target without it.
 func exclusion(p pair, correct *evidence.Result) string {
 	name, probe := p.fault.Name, probeOf[p.fault.Name]+probeOf[p.fault.Kind]
 	ran := slices.ContainsFunc(correct.Checks, func(c evidence.Check) bool { return c.Name == probe && c.Outcome == evidence.Passed })
 	switch {
+	case slices.Contains(legal[p.source], name):
+		return "the specification leaves it open"
 	case probe != "" && !ran:
 		return "the target is attacked without what the check " + probe + " needs, and the report says so"
 	case name == "counter-per-url" && len(p.paths) < 2:

@@ -14,17 +14,17 @@ import (
 )
 
 // causes gives, for each fault or else for its kind, the checks under which all
-// its findings must fall.
+// its findings must fall. After a colon come words that the finding must hold.
 var causes = map[string]string{
 	"count":              "count",
-	"remaining-before":   "header:.*Remaining",
-	"limit-header-wrong": "header:.*Limit",
+	"remaining-before":   "header:[^ ]*Remaining",
+	"limit-header-wrong": "header:[^ ]*Limit",
 
 	"retry-after": "header:Retry-After|retry-after",
 
-	"reset-remaining":    "header:.*Reset",
-	"remaining-negative": "header:.*Remaining",
-	"remaining-stuck":    "header:.*Remaining",
+	"reset-remaining":    "header:[^ ]*Reset",
+	"remaining-negative": "header:[^ ]*Remaining",
+	"remaining-stuck":    "header:[^ ]*Remaining",
 
 	"presence":   "header:.*",
 	"status-503": "status",
@@ -32,7 +32,7 @@ var causes = map[string]string{
 
 	"expiry":       "refill",
 	"forgets-idle": "idle",
-	"overfills":    "idle",
+	"overfills":    "idle|count: The target admits [0-9]+ where", // Where it was idle before the run.
 
 	"algorithm":        "refill",
 	"sliding-is-fixed": "algorithm",
@@ -45,7 +45,7 @@ var causes = map[string]string{
 	"races":                   "race",
 
 	"replicas":            "replicas",
-	"counter-per-process": "replicas|same-key",
+	"counter-per-process": "replicas|same-key|count: .*processes may each keep a counter",
 
 	"key":            "same-key",
 	"shared-counter": "key",
@@ -64,8 +64,8 @@ func rightCause(f fault.Fault, result *evidence.Result) bool {
 	if !ok {
 		cause = causes[f.Kind]
 	}
-	pattern := regexp.MustCompile("^(" + cause + ")$")
-	return !slices.ContainsFunc(result.Findings, func(f evidence.Finding) bool { return !pattern.MatchString(f.Check) })
+	pattern := regexp.MustCompile("^(" + cause + `)(:|;| |$)`)
+	return !slices.ContainsFunc(result.Findings, func(f evidence.Finding) bool { return !pattern.MatchString(f.Check + ": " + f.Message + " " + f.Hint) })
 }
 
 // A pair is a fault that touches a rule which an attack on the target tests.
@@ -79,7 +79,9 @@ func pairs(t *testing.T) (due []pair, excluded map[string][]string) {
 	t.Helper()
 	excluded = map[string][]string{}
 	for _, target := range targets(t) {
-		if target.crowded { // Others' traffic explains any refusal, so it is tried for false alarms only.
+		if target.crowded || target.balanced {
+			const reason = "other traffic, or several counters behind one URL, leave only loose bounds"
+			excluded[reason] = append(excluded[reason], "every fault on "+target.name)
 			continue
 		}
 		correct := trial{target: target}.run(t)

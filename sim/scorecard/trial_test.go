@@ -47,12 +47,12 @@ func (tr trial) run(t *testing.T) (result *evidence.Result) {
 		random := rand.New(rand.NewPCG(tr.seed, 1))
 		time.Sleep(time.Duration(random.Int64N(int64(time.Hour))))
 		var down atomic.Bool
-		network := tr.deploy(t, random, &down)
+		network := tr.deploy(random, &down)
 		config := tr.config(network, &down)
 		ctx, stop := context.WithCancel(t.Context())
 		var others sync.WaitGroup
 		if tr.header != nil {
-			tr.spend(network, random.IntN(40))
+			tr.spend(network, random.IntN(map[bool]int{true: 40, false: 8}[tr.fault == ""]))
 			time.Sleep(time.Millisecond)
 		}
 		if tr.crowded {
@@ -80,8 +80,7 @@ func (tr trial) run(t *testing.T) (result *evidence.Result) {
 
 // deploy starts the server. Its clock is wrong, drifts and ticks coarsely, and
 // Date comes from it or from a proxy that knows the time.
-func (tr trial) deploy(t *testing.T, random *rand.Rand, down *atomic.Bool) *memnet.Network {
-	t.Helper()
+func (tr trial) deploy(random *rand.Rand, down *atomic.Bool) *memnet.Network {
 	start, offset := time.Now(), time.Duration((2*random.Float64()-1)*float64(tr.offset))
 	drift, tick := (2*random.Float64()-1)*100e-6, []time.Duration{time.Microsecond, time.Millisecond, 4 * time.Millisecond}[random.IntN(3)]
 	clock := func() time.Time {
@@ -94,7 +93,7 @@ func (tr trial) deploy(t *testing.T, random *rand.Rand, down *atomic.Bool) *memn
 	config.Now, config.Hooks.Store = clock, func(_ int, s reference.Store) reference.Store { return breakable{s, down} }
 	if tr.fault != "" {
 		if err := fault.Plant(tr.fault, &config); err != nil {
-			t.Fatal(err)
+			panic(err) // Fatal would end only this worker.
 		}
 	}
 	network, deployment := &memnet.Network{Hosts: map[string]http.Handler{}, Lag: tr.lag, Loss: tr.loss, Seed: tr.seed}, server.New(config)

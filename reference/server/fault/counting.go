@@ -74,7 +74,7 @@ var rejectionFaults = []Fault{
 	{
 		Name: "rejections-count", Summary: "a rejection uses up the allowance, so a fast client gets nothing",
 		need: rule("a bucket or sliding window that does not count rejections", func(l *reference.Limit) bool {
-			return !l.CountRejections && l.Rule.Algorithm != policies.FixedWindow
+			return !l.CountRejections && !l.Refund && l.Rule.Algorithm != policies.FixedWindow
 		}),
 		plant: becomes("count-rejections=true"),
 	},
@@ -85,8 +85,9 @@ var rejectionFaults = []Fault{
 		}},
 		plant: func(s *site) {
 			s.Hooks.Ticket = func(_ *http.Request, t *reference.Ticket) {
-				for i := range t.Charges {
-					t.Charges[i].Joined = i < len(t.Charges)-1
+				plain := !slices.ContainsFunc(t.Charges, func(c reference.Charge) bool { return c.Limit.Role != reference.Allowance })
+				for i := 0; plain && i < len(t.Charges)-1; i++ {
+					t.Charges[i].Joined = true
 				}
 			}
 			takes(chargeWhatFits)(s)

@@ -19,7 +19,7 @@ var retryFaults = []Fault{
 	{Name: "retry-zero", Summary: "Retry-After is 0 for a wait under a second", need: retryInSeconds, plant: waits(func(wait limiter.Time, _ *wire.Facts) limiter.Time {
 		return wait * min(wait/limiter.Second, 1)
 	})},
-	{Name: "retry-rounded-down", Summary: "Retry-After is rounded down, but never to 0", need: retryInSeconds, plant: waits(func(wait limiter.Time, _ *wire.Facts) limiter.Time {
+	{Name: "retry-rounded-down", Summary: "Retry-After is rounded down, but never to 0", need: retryInSeconds.and(longWaits), plant: waits(func(wait limiter.Time, _ *wire.Facts) limiter.Time {
 		return max(wait-wait%limiter.Second, limiter.Second)
 	})},
 	{Name: "retry-milliseconds", Summary: "Retry-After is in milliseconds", need: retryInSeconds, plant: waits(func(wait limiter.Time, _ *wire.Facts) limiter.Time { return 1000 * wait })},

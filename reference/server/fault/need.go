@@ -5,6 +5,7 @@ import (
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference"
+	"github.com/limitrig/limitrig/reference/limiter"
 	"github.com/limitrig/limitrig/reference/wire"
 )
 
@@ -52,8 +53,11 @@ var (
 	anyWindow = algorithm(policies.FixedWindow, policies.SlidingLog, policies.SlidingCounter)
 	timed     = algorithm(policies.FixedWindow, policies.SlidingLog, policies.SlidingCounter, policies.TokenBucket)
 
-	roomy   = rule("a limit above 1", func(l *reference.Limit) bool { return l.Capacity() > 1 })
-	keyed   = rule("a rule that counts by something", func(l *reference.Limit) bool { return len(l.Rule.By) > 0 })
+	roomy     = rule("a limit above 1", func(l *reference.Limit) bool { return l.Capacity() > 1 })
+	keyed     = rule("a rule that counts by something", func(l *reference.Limit) bool { return len(l.Rule.By) > 0 })
+	longWaits = rule("waits of over a second", func(l *reference.Limit) bool {
+		return l.Bucket == nil && l.Period() > limiter.Second || l.Period() > limiter.Second*limiter.Time(l.Limit)
+	})
 	refunds = rule("a rule that refunds", func(l *reference.Limit) bool { return l.Rule.Refund })
 
 	statesLimit     = header("a header that states the limit", policies.QLimit, nil)
