@@ -78,6 +78,9 @@ func junitCases(r *evidence.Result) []junitCase {
 	}
 	run := junitCase{Name: "run", Class: class}
 	reason := &junitReason{summary(r), findingsText(stray)}
+	if r.Mode == evidence.Lint && r.Verdict == evidence.Pass {
+		stray = nil // Warnings, which their checks state.
+	}
 	switch {
 	case r.Verdict == evidence.Inconclusive:
 		run.Error = reason

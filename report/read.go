@@ -69,7 +69,7 @@ func checkVersion(data []byte) error {
 }
 
 func checkWords(r *evidence.Result) error {
-	if r.Mode != evidence.Simulation && r.Mode != evidence.Attack {
+	if r.Mode != evidence.Simulation && r.Mode != evidence.Attack && r.Mode != evidence.Lint {
 		return notAResult(`"mode" is "%s", not sim or attack`, name(string(r.Mode)))
 	}
 	switch r.Verdict {

@@ -19,6 +19,9 @@ func Terminal(w io.Writer, r *evidence.Result) error {
 		block(v.Replicas.lines()...),
 		block(v.Checks.lines()...),
 	}
+	for _, f := range v.Explained {
+		blocks = append(blocks, f.text())
+	}
 	for _, f := range v.Findings {
 		blocks = append(blocks, f.text())
 	}

@@ -21,6 +21,8 @@ type view struct {
 	// Idle names the rules that saw no traffic.
 	Idle string
 
+	// Explained are the rules of a linted policy.
+	Explained    []finding
 	Findings     []finding
 	MoreFindings string
 	Notes        []string
@@ -52,6 +54,9 @@ func newView(r *evidence.Result, limit int, verbose bool) view {
 		v.Findings = append(v.Findings, describeFinding(f, verbose))
 	}
 	v.MoreFindings = moreFindings
+	if r.Mode == evidence.Lint {
+		return lintView(v, r, limit)
+	}
 	return v
 }
 
@@ -76,6 +81,9 @@ func groupTitle(mode evidence.Mode) string {
 
 // title says what was run, and under which policy.
 func title(r *evidence.Result) string {
+	if r.Mode == evidence.Lint {
+		return "Lint of policy " + name(r.PolicyName)
+	}
 	run := join(" of ", "Simulation", name(r.Scenario))
 	if r.Mode != evidence.Simulation {
 		run = join(" on ", "Attack", targets(r.Targets))

@@ -12,6 +12,7 @@ type Mode string
 const (
 	Simulation Mode = "sim"
 	Attack     Mode = "attack"
+	Lint       Mode = "lint"
 )
 
 // A Result is everything that a report shows. Its size does not grow with the
@@ -99,6 +100,18 @@ type Rule struct {
 	Charged  int64 `json:"charged,omitempty"`
 	Refunded int64 `json:"refunded,omitempty"`
 	Peak     *Peak `json:"peak,omitempty"`
+	// Explanation is set by lint.
+	Explanation *Explanation `json:"explanation,omitempty"`
+}
+
+// An Explanation is a rule in plain words.
+type Explanation struct {
+	Applies  string `json:"applies_to"`
+	Charging string `json:"charging,omitempty"`
+	// WorstCase is the most that one counter admits: "up to 120 in 2 s".
+	WorstCase string `json:"worst_case"`
+	// Others gives the amounts of other plans, and counts the overrides.
+	Others string `json:"others,omitempty"`
 }
 
 // A Peak is the most that one counter admitted in any span of one window.
