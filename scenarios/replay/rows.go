@@ -1,0 +1,95 @@
+package replay
+
+import (
+	"math"
+	"math/rand/v2"
+	"sort"
+	"sync"
+)
+
+const (
+	pageRows = 1 << 13
+	second   = 1_000_000
+)
+
+// rows is a list in pages, so that growing it never copies it.
+type rows struct {
+	pages []*[pageRows]Row
+	len   int
+}
+
+func (r *rows) at(i int) *Row { return &r.pages[uint(i)/pageRows][uint(i)%pageRows] }
+
+func (r *rows) add(row Row) {
+	if r.len == len(r.pages)*pageRows {
+		r.pages = append(r.pages, new([pageRows]Row))
+	}
+	*r.at(r.len) = row
+	r.len++
+}
+
+// sort orders the rows from lo on by time, stably. It takes linear time where
+// rows are near their places, and at worst half as much memory again.
+func (r *rows) sort(lo int) {
+	var left, right rows
+	var halves sync.WaitGroup
+	mid := (lo + r.len) / 2
+	halves.Go(func() { r.sortRange(lo, mid, &left) })
+	r.sortRange(mid, r.len, &right)
+	halves.Wait()
+	r.merge(lo, mid, r.len, &rows{pages: append(left.pages, right.pages...)})
+}
+
+func (r *rows) sortRange(lo, hi int, spare *rows) {
+	const few = 32
+	if hi-lo > few {
+		mid := (lo + hi) / 2
+		r.sortRange(lo, mid, spare)
+		r.sortRange(mid, hi, spare)
+		r.merge(lo, mid, hi, spare)
+		return
+	}
+	for i := lo + 1; i < hi; i++ {
+		row, j := *r.at(i), i
+		for ; j > lo && r.at(j-1).Time > row.Time; j-- {
+			*r.at(j) = *r.at(j - 1)
+		}
+		*r.at(j) = row
+	}
+}
+
+// merge joins two neighbouring sorted runs, and moves only the part that overlaps.
+func (r *rows) merge(lo, mid, hi int, spare *rows) {
+	if lo == mid || r.at(mid-1).Time <= r.at(mid).Time {
+		return
+	}
+	lo += sort.Search(mid-lo, func(i int) bool { return r.at(lo+i).Time > r.at(mid).Time })
+	spare.len = 0
+	for i := lo; i < mid; i++ {
+		spare.add(*r.at(i))
+	}
+	for i := range spare.len {
+		row := *spare.at(i)
+		for ; mid < hi && r.at(mid).Time < row.Time; lo, mid = lo+1, mid+1 {
+			*r.at(lo) = *r.at(mid)
+		}
+		*r.at(lo) = row
+		lo++
+	}
+}
+
+// spread moves the rows from lo on, whose times are whole seconds, to uniformly
+// random instants within their seconds, and keeps their order.
+func (r *rows) spread(lo int, random *rand.Rand) {
+	r.sort(lo)
+	for lo < r.len {
+		hi := lo
+		for hi < r.len && r.at(hi).Time == r.at(lo).Time {
+			hi++
+		}
+		for rest := 1.0; lo < hi; lo++ {
+			rest *= math.Exp(-random.ExpFloat64() / float64(hi-lo)) // The earliest of the draws still to come.
+			r.at(lo).Time += min(int64((1-rest)*second), second-1)
+		}
+	}
+}
