@@ -135,6 +135,9 @@ func (p *Policy) fillDefaults() {
 		fill(&p.Idempotency.For, Duration(day))
 	}
 	for _, r := range p.Rules {
+		if r.Algorithm == Concurrency {
+			fill(&r.Per, Period{Length: time.Minute})
+		}
 		fill(&r.Align, Unspecified)
 		fill(&r.Round, RoundUp)
 		fill(&r.Cost, Cost{Fixed: 1})

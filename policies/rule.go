@@ -19,7 +19,7 @@ type Rule struct {
 
 	Algorithm Algorithm `yaml:"algorithm" need:"fixed-window" doc:"How requests are counted."`
 	Limit     Limit     `yaml:"limit" need:"60" doc:"How much is allowed each period, or unlimited."`
-	Per       Period    `yaml:"per" need:"1m" doc:"The period: 1s, 1m, 1h, 1d or month."`
+	Per       Period    `yaml:"per" doc:"The period: 1s, 1m, 1h, 1d or month. Under concurrency, the longest that a request holds its place; 1m if left out."`
 	Burst     int64     `yaml:"burst" doc:"The whole capacity of a bucket; the limit if left out."`
 	Align     Align     `yaml:"align" doc:"Where windows begin; unspecified if left out."`
 	Round     Rounding  `yaml:"round" doc:"How a sliding counter rounds its weighted count; up if left out."`
@@ -91,6 +91,9 @@ func (r *Rule) Describe(a Amount) string {
 	if r.Cost.Attribute != "" {
 		words = fmt.Sprintf("%d %s per %s", a.Limit, r.Cost.Attribute, a.Per)
 	}
+	if r.Algorithm == Concurrency {
+		words = fmt.Sprintf("%d at once", a.Limit)
+	}
 	if r.Algorithm == TokenBucket {
 		words += fmt.Sprintf(", burst %d", a.Capacity())
 	}
@@ -110,11 +113,13 @@ const (
 	SlidingLog     Algorithm = "sliding-log"
 	SlidingCounter Algorithm = "sliding-counter"
 	TokenBucket    Algorithm = "token-bucket"
+	// Concurrency limits the requests in progress, not those in a span of time.
+	Concurrency Algorithm = "concurrency"
 )
 
 // Choices implements yamlfile.Enum.
 func (Algorithm) Choices() []string {
-	return choices(FixedWindow, SlidingLog, SlidingCounter, TokenBucket)
+	return choices(FixedWindow, SlidingLog, SlidingCounter, TokenBucket, Concurrency)
 }
 
 // Words is the name as it stands in a sentence.

@@ -75,6 +75,9 @@ func (p *Policy) checkStore() error {
 			return n.Invalid("is no time at all; write 1ms or more")
 		}
 	}
+	if p.Store.Fallback == Concurrency {
+		return p.tree.At("store", "fallback-algorithm").Invalid("cannot stand in for a rate; write another, such as sliding-log")
+	}
 	if p.Store.Fallback != "" && p.Store.OnFailure != FailLocal {
 		return p.tree.At("store", "fallback-algorithm").Invalid("is never used; add on-failure: local, or remove it")
 	}
@@ -212,6 +215,12 @@ func (p *Policy) checkSelection(n *yamlfile.Node, r *Rule) error {
 }
 
 func checkAlgorithm(n *yamlfile.Node, r *Rule) error {
+	if r.Per.Length == 0 {
+		return n.Errorf(`"per" is missing; add a line such as per: 1m`)
+	}
+	if r.Algorithm == Concurrency && (r.Refund || r.CountRejections) {
+		return n.At("algorithm").Invalid("frees each place when its request ends; remove refund and count-rejections")
+	}
 	for _, field := range algorithmFields {
 		if given := n.Get(field.key); given != nil && !slices.Contains(field.takes, r.Algorithm) {
 			return given.Invalid("means nothing to a %s; remove it, or use algorithm: %s", r.Algorithm.Words(), field.takes[0])

@@ -14,8 +14,8 @@ import (
 	"github.com/limitrig/limitrig/reference/limiter"
 )
 
-// An Engine is a compiled policy. It holds no counters, never changes, and is
-// safe for concurrent use.
+// An Engine is a compiled policy. It holds no counters, and is safe for
+// concurrent use unless one of its limits is amended.
 type Engine struct {
 	Policy *policies.Policy
 	// Limits is indexed by Limit.ID.
@@ -50,6 +50,8 @@ type Limit struct {
 	Rule      *policies.Rule
 	RuleIndex int
 	policies.Amount
+	// Original is the amount before any Amend. It names the counters.
+	Original policies.Amount
 
 	// Exactly one of these is set.
 	Bucket *limiter.Bucket
@@ -58,7 +60,11 @@ type Limit struct {
 
 	// CountRejections and Refund are the rule's, where they apply to this role.
 	CountRejections, Refund bool
-	lockout                 *Limit
+	// Concurrent marks a limit on requests in progress. It is a Log whose entries
+	// Replica.Release takes out, so Per only frees a place that was never released.
+	Concurrent bool
+	// fallback is the limit as a replica's local store counts it, if that differs.
+	lockout, fallback *Limit
 }
 
 // New compiles a policy.
@@ -92,7 +98,12 @@ func (e *Engine) compileRule(index int, amounts []policies.Amount) map[policies.
 	for _, a := range amounts {
 		if limits[a] == nil && a.Limit != policies.Unlimited {
 			l := &Limit{ID: len(e.Limits), Rule: r, RuleIndex: index, Amount: a, CountRejections: r.CountRejections, Refund: r.Refund, lockout: lockout}
+			l.Original, l.Concurrent = a, r.Algorithm == policies.Concurrency
 			limits[a] = l.as(r.Algorithm)
+			// No other algorithm can hold a burst of its own, queue, or count places.
+			if other := e.Policy.Store.Fallback; other != "" && a.Burst == 0 && !r.Queue && !l.Concurrent {
+				limits[a].fallback = l.as(other)
+			}
 			e.Limits = append(e.Limits, limits[a])
 		}
 	}
@@ -102,7 +113,7 @@ func (e *Engine) compileRule(index int, amounts []policies.Amount) map[policies.
 // addOnce completes l as "one in each period, from the first request".
 func (e *Engine) addOnce(l *Limit, period policies.Duration) *Limit {
 	l.ID, l.Amount = len(e.Limits), policies.Amount{Limit: 1, Per: policies.Period{Length: time.Duration(period)}}
-	l.Window = &limiter.Window{Limit: 1, Per: l.Period(), Anchor: limiter.FirstRequest}
+	l.Original, l.Window = l.Amount, &limiter.Window{Limit: 1, Per: l.Period(), Anchor: limiter.FirstRequest}
 	e.Limits = append(e.Limits, l)
 	return l
 }
@@ -116,7 +127,7 @@ func (l Limit) as(algorithm policies.Algorithm) *Limit {
 		l.Window = &limiter.Window{Limit: limit, Per: per, Anchor: limiter.Month}
 	case algorithm == policies.TokenBucket && limit > 0:
 		l.Bucket = limiter.NewBucket(limit, per, l.Capacity())
-	case algorithm == policies.SlidingLog && limit > 0:
+	case (algorithm == policies.SlidingLog || l.Concurrent) && limit > 0:
 		l.Log = &limiter.Log{Limit: limit, Per: per}
 	default: // A limit of 0 admits nothing, whatever the algorithm.
 		l.Window = &limiter.Window{
@@ -129,6 +140,24 @@ func (l Limit) as(algorithm policies.Algorithm) *Limit {
 		}
 	}
 	return &l
+}
+
+// Amend changes the limit and the burst in place, from one positive limit to
+// another. Windows and logs keep their counts. A bucket's level is kept as a time,
+// so the caller must carry it over.
+func (l *Limit) Amend(limit policies.Limit, burst int64) {
+	l.Limit, l.Burst = limit, burst
+	switch {
+	case l.Bucket != nil:
+		*l.Bucket = *limiter.NewBucket(int64(limit), l.Period(), l.Capacity())
+	case l.Log != nil:
+		l.Log.Limit = int64(limit)
+	default:
+		l.Window.Limit = int64(limit)
+	}
+	if l.fallback != nil {
+		l.fallback.Amend(limit, burst)
+	}
 }
 
 // Period is the rule's per.

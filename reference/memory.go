@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/limiter"
 )
 
@@ -17,7 +16,7 @@ type Memory struct {
 // A table holds the counters of one Limit.
 type table interface {
 	fits(k Key, now limiter.Time, cost int64) bool
-	charge(k Key, now limiter.Time, cost int64)
+	charge(c *Charge, now limiter.Time)
 	refund(k Key, charged, now limiter.Time, cost int64)
 	status(k Key, now limiter.Time, cost int64) limiter.Status
 	// expire clears the counter and returns true, if it is as new by now.
@@ -25,17 +24,16 @@ type table interface {
 }
 
 // NewMemory returns an empty store, for clocks that differ by at most skew.
-func (e *Engine) NewMemory(skew limiter.Time) *Memory { return e.newMemory(skew, "") }
+func (e *Engine) NewMemory(skew limiter.Time) *Memory { return e.newMemory(skew, false) }
 
 // NewLocal returns the store that one replica falls back to.
-func (e *Engine) NewLocal() *Memory { return e.newMemory(0, e.Policy.Store.Fallback) }
+func (e *Engine) NewLocal() *Memory { return e.newMemory(0, true) }
 
-func (e *Engine) newMemory(skew limiter.Time, algorithm policies.Algorithm) *Memory {
+func (e *Engine) newMemory(skew limiter.Time, local bool) *Memory {
 	m := &Memory{tables: make([]table, len(e.Limits))}
 	for i, l := range e.Limits {
-		// No other algorithm can hold a burst of its own, or queue.
-		if algorithm != "" && l.Role == Allowance && l.Burst == 0 && !l.Rule.Queue {
-			l = l.as(algorithm)
+		if local && l.fallback != nil {
+			l = l.fallback
 		}
 		switch {
 		case l.Bucket != nil:
@@ -62,9 +60,9 @@ func (m *Memory) Take(_ context.Context, now limiter.Time, group []Charge) (bool
 	for i := range group {
 		c := &group[i]
 		if c.Spends(fits) {
-			m.tables[c.Limit.ID].charge(c.Key, now, c.Cost)
+			m.tables[c.Limit.ID].charge(c, now)
 		}
-		if c.Describe {
+		if c.Described() {
 			c.Status = m.tables[c.Limit.ID].status(c.Key, now, c.Cost)
 		}
 	}
@@ -94,9 +92,9 @@ func (f *flat[S]) fits(k Key, now limiter.Time, cost int64) bool {
 	return f.algorithm.Fits(*f.state(k), now, cost)
 }
 
-func (f *flat[S]) charge(k Key, now limiter.Time, cost int64) {
-	s := f.state(k)
-	*s = f.algorithm.Charge(*s, now, cost)
+func (f *flat[S]) charge(c *Charge, now limiter.Time) {
+	s := f.state(c.Key)
+	*s = f.algorithm.Charge(*s, now, c.Cost)
 }
 
 func (f *flat[S]) refund(k Key, charged, now limiter.Time, cost int64) {
@@ -155,9 +153,12 @@ func (c *calendar) fits(k Key, now limiter.Time, cost int64) bool {
 	return c.window.Fits(counts, now, cost)
 }
 
-func (c *calendar) charge(k Key, now limiter.Time, cost int64) {
-	counts, index := c.load(k, now)
-	c.ring(k)[index%c.depth] = slot{index, c.window.Charge(counts, now, cost).Current}
+func (c *calendar) charge(spent *Charge, now limiter.Time) {
+	counts, index := c.load(spent.Key, now)
+	// A forced charge may come so late that no clock sees its window any more.
+	if s := &c.ring(spent.Key)[index%c.depth]; !spent.Force || s.index <= index {
+		*s = slot{index, c.window.Charge(counts, now, spent.Cost).Current}
+	}
 }
 
 func (c *calendar) refund(k Key, charged, now limiter.Time, cost int64) {

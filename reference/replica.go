@@ -2,6 +2,7 @@ package reference
 
 import (
 	"context"
+	"slices"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/limiter"
@@ -60,7 +61,8 @@ type Replica struct {
 func (r *Replica) Decide(ctx context.Context, t *Ticket, now limiter.Time) Decision {
 	d := Decision{At: now}
 	for i := range t.Charges {
-		t.Charges[i].Reached, t.Charges[i].Charged = false, false
+		c := &t.Charges[i]
+		c.Reached, c.Charged, c.Refunded = false, false, false
 	}
 	for start := 0; start < len(t.Charges); {
 		group := t.Charges[start:t.GroupEnd(start)]
@@ -70,14 +72,14 @@ func (r *Replica) Decide(ctx context.Context, t *Ticket, now limiter.Time) Decis
 		}
 		switch fits := r.take(ctx, &d, group); {
 		case d.Outcome == Unavailable:
-			_ = r.Refund(ctx, t, d, now) // Worth a try; d.Err already says that the store is failing.
+			_ = r.giveBack(ctx, t, now, now, true, true) // Worth a try; d.Err already says that the store is failing.
 			return d
 		case fits:
 		case group[0].Limit.Role == Claim && !group[0].Fits:
 			d.Replayed = true
 		default:
 			d.Outcome, d.Refused = Rejected, r.refuse(ctx, &d, group)
-			if err := r.Refund(ctx, t, d, now); err != nil {
+			if err := r.giveBack(ctx, t, now, now, true, true); err != nil {
 				d.Err = err
 			}
 			return d
@@ -116,10 +118,17 @@ func (r *Replica) take(ctx context.Context, d *Decision, group []Charge) (fits b
 	return fits
 }
 
+// placeWait is the wait that a concurrency rule states. A place may come free at
+// any moment, so no wait is sure.
+const placeWait = limiter.Second
+
 // refuse starts any lock-out, and returns the charge to blame.
 func (r *Replica) refuse(ctx context.Context, d *Decision, group []Charge) (refused *Charge) {
 	for i := range group {
 		c := &group[i]
+		if c.Limit.Concurrent && c.Status.Retry != limiter.Never {
+			c.Status.Retry = min(c.Status.Retry, d.At+placeWait)
+		}
 		if c.Limit.lockout != nil {
 			r.lockOut(ctx, d, c, group[i+1:i+2])
 		}
@@ -150,20 +159,36 @@ func (r *Replica) lockOut(ctx context.Context, d *Decision, c *Charge, gate []Ch
 // Refund gives back what a decision charged to the rules that refund, and frees
 // its idempotency key. A second call does nothing, even if the first failed: a
 // store that gave no answer may have made the refund.
-func (r *Replica) Refund(ctx context.Context, t *Ticket, d Decision, now limiter.Time) (err error) {
+func (r *Replica) Refund(ctx context.Context, t *Ticket, d Decision, now limiter.Time) error {
+	return r.giveBack(ctx, t, d.At, now, true, false)
+}
+
+// Release frees the places that a request holds under concurrency rules, once it
+// has ended. A second call does nothing.
+func (r *Replica) Release(ctx context.Context, t *Ticket, d Decision, now limiter.Time) error {
+	return r.giveBack(ctx, t, d.At, now, false, true)
+}
+
+func (r *Replica) giveBack(ctx context.Context, t *Ticket, charged, now limiter.Time, refunds, places bool) (err error) {
 	for i := range t.Charges {
 		c := &t.Charges[i]
-		if !c.Charged || !c.Limit.Refund {
+		if due := refunds && c.Limit.Refund || places && c.Limit.Concurrent; !c.Charged || !due {
 			continue
 		}
 		c.Charged, c.Reached = false, false // Its status is out of date.
 		if c.local {
-			_ = r.Local.Refund(ctx, d.At, now, c)
+			_ = r.Local.Refund(ctx, charged, now, c)
 		} else if err == nil {
-			err = r.Store.Refund(ctx, d.At, now, c)
+			err = r.Store.Refund(ctx, charged, now, c)
 		}
+		c.Refunded = c.Limit.Refund && (c.local || err == nil)
 	}
 	return err
+}
+
+// Concurrent reports whether the request meets a concurrency rule.
+func (t *Ticket) Concurrent() bool {
+	return slices.ContainsFunc(t.Charges, func(c Charge) bool { return c.Limit.Concurrent })
 }
 
 // DescribeRest sets the status of the charges that a decision did not reach or

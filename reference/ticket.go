@@ -28,22 +28,29 @@ type Charge struct {
 	Gate bool
 	// Joined says that this charge and the next are all or nothing.
 	Joined bool
-	// Describe asks for Status, which takes longer than the decision.
-	Describe bool
+	// Force spends the cost even if it does not fit: it was admitted elsewhere.
+	Force bool
+	// Describe asks for Status, which takes longer than the decision. Explain asks
+	// for it only if the cost does not fit.
+	Describe, Explain bool
 
 	// Reached says that the last decision came as far as this charge. Fits and
 	// Status, which describes the counter afterwards, are set only then.
 	Reached, Fits bool
 	Status        limiter.Status
-	// Charged says that the cost was spent and has not been refunded.
-	Charged bool
-	local   bool
+	// Charged says that the cost was spent and has not been given back, and
+	// Refunded that a store took it back.
+	Charged, Refunded bool
+	local             bool
 }
 
 // Spends reports whether a store charges c, given whether its whole group fits.
 func (c *Charge) Spends(groupFits bool) bool {
-	return !c.Gate && (groupFits || c.Limit.CountRejections)
+	return !c.Gate && (groupFits || c.Force || c.Limit.CountRejections)
 }
+
+// Described reports whether a store sets Status, once it has set Fits.
+func (c *Charge) Described() bool { return c.Describe || c.Explain && !c.Fits }
 
 // GroupEnd returns the end of the all-or-nothing group that holds charge i.
 func (t *Ticket) GroupEnd(i int) int {

@@ -209,7 +209,7 @@ func algorithmTheories(l *reference.Limit) (all []theory) {
 		})
 	}
 	for _, name := range r.Algorithm.Choices() {
-		if other := policies.Algorithm(name); other != r.Algorithm {
+		if other := policies.Algorithm(name); other != r.Algorithm && other != policies.Concurrency {
 			t := theory{
 				check: CheckAlgorithm, settings: []string{"algorithm=" + name}, hint: r.Hints[name],
 				message: fmt.Sprintf("The target behaves like a %s, not a %s.", other.Words(), r.Algorithm.Words()),

@@ -154,7 +154,7 @@ func (p *pass) newVisit(x *evidence.Exchange) *visit {
 	if certain {
 		p.judgeOutage(v)
 	}
-	if possible || v.kind == Rejected && len(ticket.Charges) == 0 || p.without != "" && x.Probe == p.without {
+	if possible || v.kind == Rejected && (len(ticket.Charges) == 0 || ticket.Concurrent()) || p.without != "" && x.Probe == p.without {
 		v.kind = Unknown
 	}
 	if certain && p.policy.Store.OnFailure != policies.FailLocal {
@@ -167,6 +167,9 @@ func (p *pass) newVisit(x *evidence.Exchange) *visit {
 	for i := range ticket.Charges {
 		switch c := &ticket.Charges[i]; c.Limit.Role {
 		case reference.Allowance:
+			if c.Limit.Concurrent { // No exchange shows how long the backend held it.
+				break
+			}
 			v.stakes = append(v.stakes, &stake{visit: v, counter: p.counterFor(v, c), Cost: c.Cost, gate: c.Gate, stage: stage})
 		case reference.Claim:
 			v.operation = p.operationFor(c.Name, x)

@@ -51,7 +51,7 @@ func (s *Store) Take(ctx context.Context, now limiter.Time, group []reference.Ch
 			return false, errReply
 		}
 		c.Fits, reply = reply[0] == 1, reply[2+len(state):]
-		if fits = fits && c.Fits; c.Describe {
+		if fits = fits && c.Fits; c.Described() {
 			c.Status = status(c, state, now)
 		}
 	}
@@ -94,7 +94,7 @@ func (s *Store) run(ctx context.Context, charged, now limiter.Time, group []refe
 // with it the rule's shape, so that a changed policy misreads no old state.
 func (s *Store) key(c *reference.Charge) string {
 	l, rule := c.Limit, "idempotency"
-	shape := fmt.Sprint(l.Role, l.Amount)
+	shape := fmt.Sprint(l.Role, l.Original)
 	if l.Rule != nil {
 		rule, shape = l.Rule.Name, fmt.Sprint(shape, l.Rule.Algorithm)
 	}

@@ -19,6 +19,12 @@ import (
 // that refunds can be tried.
 const DownstreamHeader = "X-Limitrig-Downstream"
 
+// ServiceTimeHeader, set to a time such as 200ms, makes the stand-in backend take
+// that long, up to maxServiceTime, so that concurrency rules can be tried.
+const ServiceTimeHeader = "X-Limitrig-Service-Time"
+
+const maxServiceTime = 10 * time.Second
+
 // maxBody bounds a request body that the policy reads.
 const maxBody = 10 << 20
 
@@ -85,11 +91,11 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		response.Header["Content-Type"], response.Body = jsonContentType, doneBody
 	}
-	if delay := ticket.Delay(decision); delay > 0 && decision.Outcome == reference.Admitted {
-		select {
-		case <-time.After(delay.Duration()):
-		case <-r.Context().Done():
-		}
+	if decision.Outcome == reference.Admitted {
+		work(r, ticket.Delay(decision).Duration())
+	}
+	if ticket.Concurrent() {
+		h.release(ticket, decision)
 	}
 	if h.Hooks.Response != nil {
 		h.Hooks.Response(&response)
@@ -150,6 +156,31 @@ func (h *handler) decide(r *http.Request, ticket *reference.Ticket, refuse bool)
 		h.outage.observe(h.Log, h.Policy.Store.OnFailure, now, decision.Err)
 	}
 	return decision, reply
+}
+
+// work waits out the request's turn in a queue, and its service time.
+func work(r *http.Request, delay time.Duration) {
+	if asked := r.Header.Get(ServiceTimeHeader); asked != "" {
+		service, _ := time.ParseDuration(asked) // 0 for what is no time.
+		delay += min(max(service, 0), maxServiceTime)
+	}
+	if delay > 0 {
+		select {
+		case <-time.After(delay):
+		case <-r.Context().Done():
+		}
+	}
+}
+
+// release frees the request's places. If the store fails, they expire instead.
+func (h *handler) release(ticket *reference.Ticket, decision reference.Decision) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Duration(h.Policy.Store.Timeout))
+	defer cancel()
+	if h.Redis == nil {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+	}
+	_ = h.replica.Release(ctx, ticket, decision, h.now(ctx))
 }
 
 func (h *handler) now(ctx context.Context) limiter.Time {
