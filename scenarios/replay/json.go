@@ -51,11 +51,15 @@ func (k *jsonKeys) walk(cells []string, object gjson.Result, parent []byte) {
 		case !wanted || len(path) == len(parent):
 		case value.IsObject():
 			k.walk(cells, value, path)
-		case cell != onTheWay && !strings.HasSuffix(object.Raw, value.Raw): // What ends the line was cut off.
-			cells[cell] = jsonText(value)
+		case cell != onTheWay && (!strings.HasSuffix(object.Raw, value.Raw) || isWholeString(value)): // What ends the line may be cut off.
+			cells[cell] = strings.TrimSpace(jsonText(value))
 		}
 		return true
 	})
+}
+
+func isWholeString(value gjson.Result) bool {
+	return value.Type == gjson.String && gjson.Valid(value.Raw)
 }
 
 // jsonText joins a list, as the values of a repeated header are joined.
@@ -76,14 +80,18 @@ func jsonText(value gjson.Result) string {
 var (
 	harStart   = regexp.MustCompile(`^\s*\{\s*"log"\s*:\s*\{\s*"(version|creator|browser|pages|entries|comment|_\w+)"`)
 	arrayStart = regexp.MustCompile(`^\s*\[\s*\{`)
+	// Objects that each take several lines, as jq prints them.
+	indentedStart = regexp.MustCompile(`^\s*\{\r?\n`)
 )
 
-// entries presents a HAR file or a JSON array as JSON lines, an entry at a time.
+// entries presents a HAR file, a JSON array or indented objects as JSON lines.
 type entries struct {
 	decoder     *json.Decoder
 	har, opened bool
-	count       int
-	line        bytes.Buffer
+	// bare says that no array encloses the entries.
+	bare  bool
+	count int
+	line  bytes.Buffer
 }
 
 func (e *entries) Read(p []byte) (int, error) {
@@ -102,14 +110,14 @@ func (e *entries) Read(p []byte) (int, error) {
 }
 
 func (e *entries) next() (more bool, err error) {
-	if !e.opened {
+	if !e.opened && !e.bare {
 		if err := e.open(); err != nil {
 			return false, err
 		}
 		e.opened = true
 	}
 	if !e.decoder.More() {
-		if _, err := e.decoder.Token(); err != nil {
+		if _, err := e.decoder.Token(); err != nil && (!e.bare || !errors.Is(err, io.EOF)) {
 			return false, err
 		}
 		if !e.har && e.decoder.More() {

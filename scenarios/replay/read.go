@@ -148,5 +148,8 @@ func unpack(input io.Reader) (lines io.Reader, har bool, err error) {
 	if har = harStart.Match(head); har || arrayStart.Match(head) {
 		return &entries{decoder: json.NewDecoder(buffered), har: har}, har, nil
 	}
+	if indentedStart.Match(head) {
+		return &entries{decoder: json.NewDecoder(buffered), bare: true}, false, nil
+	}
 	return buffered, false, nil
 }

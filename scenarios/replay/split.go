@@ -90,7 +90,7 @@ func splitW3C(cells []string, line string, width int) []string {
 		return splitWords(cells, line, width)
 	}
 	for cell := range strings.SplitSeq(line, "\t") {
-		if cells = append(cells, cell); len(cells) >= width {
+		if cells = append(cells, strings.TrimSpace(cell)); len(cells) >= width {
 			break
 		}
 	}

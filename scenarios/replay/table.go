@@ -66,7 +66,7 @@ type File struct {
 
 // A Problem is a line that could not be used.
 type Problem struct {
-	// Line counts from 1. In a HAR file or a JSON array it counts entries.
+	// Line counts from 1. In HAR and other JSON that is not in lines it counts entries.
 	Line   int
 	Reason string
 	// Shape is the start of the line with each letter as x and each digit as 9,
