@@ -71,7 +71,7 @@ type Identity struct {
 // Identities is the identities file.
 type Identities struct {
 	Version    int64             `yaml:"version" doc:"The format version; 1 if left out."`
-	Identities []Identity        `yaml:"identities" doc:"The callers. ${NAME} in a key or a header is read from the environment."`
+	Identities []Identity        `yaml:"identities" doc:"The callers. ${NAME} in any value but the name is read from the environment."`
 	Requests   []RequestTemplate `yaml:"requests" doc:"Further requests that attack may send, to test costs and refunds."`
 }
 
@@ -94,6 +94,9 @@ func LoadIdentities(path string, p *Policy) (*Identities, error) {
 	}
 	tree, err := yamlfile.Source{File: path, Data: data, Secret: true, Example: "identities: [" + exampleIdentity + "]"}.Parse(Version)
 	if err != nil {
+		return nil, err
+	}
+	if err := expandAttributes(tree.Get("identities")); err != nil {
 		return nil, err
 	}
 	var file Identities
@@ -124,19 +127,39 @@ func LoadIdentities(path string, p *Policy) (*Identities, error) {
 		// Each amount has its own counters, so two plans would split the organisation's.
 		plan := cmp.Or(id.Plan, p.DefaultPlan)
 		if other, seen := plans[id.Organisation]; seen && other != plan && id.Organisation != "" {
-			return nil, n.At("plan").Errorf("%s is on the plan %q here and on %q earlier; give all its identities the same plan", yamlfile.Quote(id.Organisation), plan, other)
+			return nil, n.At("plan").Errorf("the organisation is on the plan %q here and on %q earlier; give all its identities the same plan", plan, other)
 		}
 		names[id.Name], keys[id.Key], plans[id.Organisation] = true, true, plan
 	}
 	return &file, nil
 }
 
-func (p *Policy) completeIdentity(n *yamlfile.Node, id *Identity) (err error) {
-	for _, public := range append([]*yamlfile.Node{n.Get("plan"), n.Get("ip")}, n.Get("attributes").Members()...) {
-		if public != nil {
-			public.Secret = false
+// expandAttributes fills in the environment's values in what describes each
+// identity. Errors may quote such a value only where the file itself gives it.
+func expandAttributes(identities *yamlfile.Node) error {
+	for i := range len(identities.Members()) {
+		id := identities.Item(i)
+		values := slices.Clone(id.Get("attributes").Members())
+		for _, name := range []string{AttrIP, AttrOrganisation, AttrPlan, AttrEnvironment, AttrSubAccount} {
+			if n := id.Get(name); n != nil {
+				values = append(values, n)
+			}
+		}
+		for _, n := range values {
+			text, err := ExpandEnv(n.Text)
+			if err != nil {
+				return n.Errorf("%w", err)
+			}
+			n.Text, n.Secret = text, text != n.Text || n.Kind != yamlfile.Scalar
+		}
+		if id == identities {
+			break // One identity stands for a list of one.
 		}
 	}
+	return nil
+}
+
+func (p *Policy) completeIdentity(n *yamlfile.Node, id *Identity) (err error) {
 	if id.Key, err = expandSecret(id.Key); err != nil {
 		return n.At("key").Errorf("%w", err)
 	}

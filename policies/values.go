@@ -26,6 +26,8 @@ const day = 24 * time.Hour
 type Duration time.Duration
 
 var (
+	errNoDuration = errors.New("is not a length of time; write one such as 500ms, 30s, 1m, 2h or 1d")
+	bareNumber    = regexp.MustCompile(`^\d*\.?\d+$`)
 	durationTerm  = regexp.MustCompile(`^(\d{1,18}(?:\.\d{1,9})?|\.\d{1,9})? *([a-zµ]+) *`)
 	durationUnits = []struct {
 		length time.Duration
@@ -43,20 +45,23 @@ var (
 
 // UnmarshalText reads such forms as 500ms, 1h30m, 1d, "2 minutes" and "minute".
 func (d *Duration) UnmarshalText(text []byte) error {
+	const longest = 100
 	rest := strings.ToLower(string(text))
-	if number, err := strconv.ParseFloat(rest, 64); err == nil && number > 0 {
-		return fmt.Errorf("has no unit; write %ss for seconds, or use ms, m, h or d", rest)
-	} else if rest == "0" {
+	switch {
+	case len(rest) > longest:
+		return errNoDuration
+	case rest == "0":
 		rest = "0s"
-	}
-	if strings.HasSuffix(string(text), "M") && !strings.HasSuffix(rest, "mm") {
+	case bareNumber.MatchString(rest):
+		return fmt.Errorf("has no unit; write %ss for seconds, or use ms, m, h or d", rest)
+	case strings.HasSuffix(string(text), "M") && !strings.HasSuffix(rest, "mm"):
 		return errors.New("could be minutes or months; write m or month")
 	}
 	total := new(big.Rat)
 	for first := true; first || rest != ""; first = false {
 		term := durationTerm.FindStringSubmatch(rest)
 		if term == nil || unitNamed(term[2]) == 0 || term[1] == "" && !first {
-			return errors.New("is not a length of time; write one such as 500ms, 30s, 1m, 2h or 1d")
+			return errNoDuration
 		}
 		number := big.NewRat(1, 1)
 		if term[1] != "" {

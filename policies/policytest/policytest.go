@@ -1,4 +1,4 @@
-// Package policytest loads policies for tests.
+// Package policytest loads policies, and checks schemas, for tests.
 package policytest
 
 import (
@@ -28,9 +28,7 @@ func Try(text string, settings ...string) (*policies.Policy, error) {
 func Parse(t T, text string, settings ...string) *policies.Policy {
 	t.Helper()
 	p, err := Try(text, settings...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	return p
 }
 

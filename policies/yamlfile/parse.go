@@ -165,6 +165,8 @@ func (c *converter) convertMembers(n *Node, pairs []*yaml.Node, depth int) error
 		switch first := seen[key.Value]; {
 		case key.Kind != yaml.ScalarNode:
 			return member.KeyPlace.Errorf("a key must be a plain word; quote a value that begins with { or [")
+		case n.splitsNumber(member):
+			return member.KeyPlace.Errorf("a comma inside braces ends the value before it; write the number without commas")
 		case first != nil:
 			return member.KeyPlace.Errorf("%s is given twice, first on line %d; keep one", member.QuoteKey(), first.KeyPlace.Line)
 		case key.ShortTag() == "!!merge":
@@ -191,4 +193,14 @@ func (c *converter) convertMembers(n *Node, pairs []*yaml.Node, depth int) error
 		return n.Errorf("this map has %d keys; write at most %d", len(n.Children), maxMembers)
 	}
 	return nil
+}
+
+// splitsNumber reports whether the next member of n is the end of a number with
+// a comma in it, as in {limit: 1,000}.
+func (n *Node) splitsNumber(next *Node) bool {
+	if len(n.Children) == 0 || next.Kind != Null {
+		return false
+	}
+	last := n.Children[len(n.Children)-1]
+	return last.Place.Line == next.KeyPlace.Line && grouped.MatchString(last.Text+","+next.Key)
 }

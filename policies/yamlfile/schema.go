@@ -3,7 +3,9 @@ package yamlfile
 import (
 	"encoding"
 	"encoding/json"
+	"maps"
 	"reflect"
+	"slices"
 )
 
 type schema struct {
@@ -17,6 +19,7 @@ type schema struct {
 	Items       *schema            `json:"items,omitempty"`
 	Properties  map[string]*schema `json:"properties,omitempty"`
 	Additional  *schema            `json:"additionalProperties,omitempty"`
+	removable   bool
 }
 
 // Schema returns a JSON Schema for the files that Decode reads into T, with the
@@ -24,9 +27,32 @@ type schema struct {
 // another may leave out any.
 func Schema[T any](title string) ([]byte, error) {
 	s := schemaOf(reflect.TypeFor[T]())
+	if s.Properties["extends"] != nil {
+		s.allowNull(2)
+	}
 	s.Dialect, s.Title = "https://json-schema.org/draft/2020-12/schema", title
 	data, err := json.MarshalIndent(s, "", "  ")
 	return append(data, '\n'), err
+}
+
+// allowNull lets the members of s be null, which removes an inherited value, down
+// to the depth at which files are merged.
+func (s *schema) allowNull(depth int) {
+	if s == nil || depth == 0 {
+		return
+	}
+	for _, form := range append(s.AnyOf, s.Items) {
+		form.allowNull(depth)
+	}
+	for _, member := range append(slices.Collect(maps.Values(s.Properties)), s.Additional) {
+		if member == nil || member.Not != nil || member.removable {
+			continue
+		}
+		member.allowNull(depth - 1)
+		given := *member
+		given.Description = ""
+		*member = schema{Description: member.Description, AnyOf: []*schema{&given, {Type: []string{"null"}}}, removable: true}
+	}
 }
 
 func schemaOf(t reflect.Type) *schema {

@@ -71,14 +71,15 @@ func requests(matches []policies.Match) string {
 			policies.KeyValid: " with a valid key", policies.KeyInvalid: " that get 401",
 			policies.KeyMissing: " served without a key", policies.KeyAny: " with any key or none",
 		}[m.Key]
+		var conditions []string
 		for _, name := range slices.Sorted(maps.Keys(m.Where)) {
 			values := list(m.Where[name], "or")
 			if name == policies.AttrKey {
 				values = "listed" // Keys reach no output.
 			}
-			text += " whose " + name + " is " + values
+			conditions = append(conditions, " whose "+name+" is "+values)
 		}
-		texts = append(texts, text)
+		texts = append(texts, text+strings.Join(conditions, " and"))
 	}
 	return list(texts, "and")
 }
