@@ -97,7 +97,7 @@ var badFiles = []struct{ text, value, remedy string }{
 	{clean + "    locked: true\nplans: {free: {^per-key: 1}}", "locked", "remove"},
 	{clean + "store: {fallback-algorithm: ^sliding-log}", `"sliding-log"`, "on-failure: local"},
 	{clean + "store: {timeout: ^0s}", `"0s"`, "1ms or more"},
-	{clean + "headers: {Left: ^remainig}", `"remainig"`, `did you mean "remaining"?`},
+	{clean + "headers: {Left: ^remain}", `"remain"`, `did you mean "remaining"?`},
 	{clean + "headers: {A: limit, ^a: limit}", `"a" is already sent`, "remove"},
 	{clean + "headers: {A: ^\"{limit}\\r\\nB: 1\"}", "cannot be sent in a header", "line break"},
 	{clean + "headers: {A: {value: limit, rule: ^perkey}}", `"perkey"`, `did you mean "per-key"?`},

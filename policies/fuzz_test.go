@@ -56,7 +56,7 @@ func FuzzIdentities(f *testing.F) {
 // FuzzValues checks that each kind of value, once read, is in range and reads
 // back from its own spelling.
 func FuzzValues(f *testing.F) {
-	for _, text := range []string{"1h30m", "2 minutes", ".5s", "month", "1,000", "5%", "/v1/{id}/**", "/É/", "{used}/{limit} {second|seconds}"} {
+	for _, text := range []string{"1h30m", "2 minutes", ".5s", "month", "1,000", "5%", "/v1/{id}/**", "/İ/", "{used}/{limit} {second|seconds}"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -87,7 +87,7 @@ func (p Pattern) Matches(path string) bool {
 		want, patternRest, patternGoesOn := strings.Cut(pattern, "/")
 		got, pathRest, pathGoesOn := strings.Cut(path, "/")
 		switch {
-		case !strings.EqualFold(want, got) && (!Wild(want) || got == ""):
+		case want != got && strings.ToLower(want) != got && (!Wild(want) || got == ""):
 			return false
 		case patternRest == "**":
 			return true

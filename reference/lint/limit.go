@@ -22,7 +22,7 @@ func (l limit) String() string { return l.rule.Describe(l.Amount) }
 func (l limit) counts() bool { return l.Limit > 0 }
 
 // paces reports whether l bounds a rate.
-func (l limit) paces() bool { return l.counts() && l.Per.Length > 0 }
+func (l limit) paces() bool { return l.counts() && l.rule.Algorithm != policies.Concurrency }
 
 func (l limit) calendar() bool {
 	return l.rule.Algorithm.Windowed() && l.rule.Align != policies.FirstRequest

@@ -88,6 +88,7 @@ func TestFaults(t *testing.T) {
 		{"unreachable b:", "", rules{bucket + "limit: 1, burst: 10", ""}},
 		{"unreachable b: On pro,", plans + "{free: {}, pro: {b: 1000}}", rules{"limit: 500", "match: {paths: /a}"}},
 		{"unreachable-override b: Override 1", "overrides: {for: {organisation: o}, rules: {b: 1000}}", rules{"limit: 500", "match: {paths: /a}"}},
+		{"unreachable b:", "", rules{"algorithm: concurrency, limit: 5", "algorithm: concurrency"}},
 		{"quota-used-up a: One minute's", "", rules{"", fixed + "per: 1d"}},
 		{"starvation b:", "", rules{"", "match: {methods: POST}"}},
 		{"shared-counter a:", "", rules{"by: [path]"}},
@@ -124,6 +125,7 @@ func TestSoundPoliciesRaiseNoAlarm(t *testing.T) {
 		{"a ceiling that only an override meets", "overrides: {for: {organisation: o}, rules: {b: 800}}", rules{"limit: 900", ""}},
 		{"a ban for those who keep sending", "", rules{"limit: 900, lockout: 1h", ""}},
 		{"requests and tokens", "attributes: {tokens: {header: T}}", rules{"", "limit: 90000, cost: tokens"}},
+		{"a rate and requests in progress", "", rules{"algorithm: concurrency, limit: 5", "", "limit: 5, match: {paths: /a}"}},
 		{"a ban on one plan", plans + "{free: {a: 0}, pro: {}}", rules{"limit: 900, by: [organisation]", ""}},
 		{"a shared limit behind each caller's", "", rules{"", "by: [], limit: 900"}},
 		{"a shared limit behind each user's", "attributes: {user: {}}", rules{"by: [user]", "by: [], limit: 900"}},
@@ -147,6 +149,7 @@ func TestWorstCases(t *testing.T) {
 		"up to 100 at once, and no more in any 1 min":                     {""},
 		"up to 30 at once, and 130 in 1 s":                                {bucket + "burst: 30"},
 		"up to 30 in the queue, served at 100 in 1 s":                     {bucket + "burst: 30, queue: true"},
+		"up to 100 in progress at once, at any rate":                      {"algorithm: concurrency"},
 		"no limit": {"limit: unlimited"},
 	} {
 		if got := lint.Run(parse(t, "", rules...), false).Rules[0].Explanation.WorstCase; got != want {

@@ -77,7 +77,7 @@ func (l *linter) usedUp() []evidence.Finding {
 func (l *linter) starvation() []evidence.Finding {
 	return l.pairs(func(on plan, i, j int) bool {
 		r, guard := on.limits[i], on.limits[j]
-		return on.breadth[i] < on.breadth[j] && guard.counts() && r.Per == guard.Per && r.Limit >= guard.Limit &&
+		return on.breadth[i] < on.breadth[j] && guard.counts() && r.paces() == guard.paces() && r.Per == guard.Per && r.Limit >= guard.Limit &&
 			r.rule.Cost == guard.rule.Cost && l.encloses(r.rule, guard.rule) && !guard.tighter(r) && !l.trap(i, j)
 	}, func(r, guard limit) (string, string) {
 		return fmt.Sprintf("%s allows the whole rate of %s, so its requests can starve the others that %[2]s counts.", r.rule.Name, guard.rule.Name),
