@@ -14,7 +14,7 @@ type Header struct {
 	As       Unit       `yaml:"as" doc:"How reset, next and retry-after are written; seconds if left out."`
 	Round    Rounding   `yaml:"round" doc:"How a time is rounded; up if left out."`
 	Decimals int64      `yaml:"decimals" doc:"Digits after the point, up to 6; 0 if left out."`
-	Accuracy Accuracy   `yaml:"accuracy" doc:"exact; at-least for a wait that may be longer, up to one window; or window for one that is always a whole window."`
+	Accuracy Accuracy   `yaml:"accuracy" doc:"exact; at-least for a wait that may be longer, up to one window; or window for one that is a whole window, unless that is too short."`
 	On       []Occasion `yaml:"on" doc:"The responses that carry it; all if left out, or rejected for retry-after."`
 	Rule     string     `yaml:"rule" doc:"The one rule that it describes; the reported rule if left out."`
 }

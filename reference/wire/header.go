@@ -77,7 +77,7 @@ func (h *Header) write(about *Facts, all []Facts) string {
 	if about != nil && h.value != nil {
 		if h.Accuracy == policies.WholeWindow {
 			whole := *about
-			whole.Reset, whole.Next, whole.Retry = whole.Now+whole.Period, whole.Now+whole.Period, whole.Now+whole.Period
+			whole.Reset, whole.Next, whole.Retry = whole.Now+whole.Period, whole.Now+whole.Period, max(whole.Retry, whole.Now+whole.Period)
 			about = &whole
 		}
 		text := about.render(h.Value, h.Notation)
