@@ -14,6 +14,7 @@ import (
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/report"
 	"github.com/limitrig/limitrig/sim/attack"
+	"github.com/limitrig/limitrig/sim/recording"
 )
 
 type attackFlags struct {
@@ -22,6 +23,7 @@ type attackFlags struct {
 	target                 targetFlags
 	allow                  []string
 	outageStart, outageEnd string
+	record                 string
 }
 
 func newAttack() *cobra.Command {
@@ -43,6 +45,7 @@ A violation is reported only when no timing of the requests can explain it.`,
 	flags.StringSliceVar(&f.target.Only, "only", nil, "make only these `CHECKS`, and count")
 	flags.BoolVar(&f.target.Quick, "quick", false, "leave out the probes that have to wait")
 	flags.StringSliceVar(&f.allow, "allow", nil, "also send probes that need consent: `global`, quota, invalid-keys, paths")
+	flags.StringVar(&f.record, "record", "", "write every exchange to this `FILE`, for limitrig check")
 	flags.StringVar(&f.outageStart, "outage-start", "", "a shell `COMMAND` that takes the target's store down")
 	flags.StringVar(&f.outageEnd, "outage-end", "", "a shell `COMMAND` that brings the store back")
 	return cmd
@@ -72,8 +75,15 @@ func (f *attackFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.target.confirm(cmd, plan.Remote()); err != nil {
 		return err
 	}
+	if plan.Record, err = recording.Create(f.record); err != nil {
+		return fmt.Errorf("--record: %w", err)
+	}
 	result, _ := plan.Run(cmd.Context())
-	return f.deliver(cmd, result)
+	unwritten, status := plan.Record.Close(), f.deliver(cmd, result)
+	if unwritten != nil {
+		return fmt.Errorf("--record: %w; the recording is incomplete", unwritten)
+	}
+	return status
 }
 
 func (f *attackFlags) plan(cmd *cobra.Command, ref string) (*attack.Plan, error) {
@@ -88,8 +98,13 @@ func (f *attackFlags) plan(cmd *cobra.Command, ref string) (*attack.Plan, error)
 	if err := t.complete(p); err != nil {
 		return nil, err
 	}
-	if err := f.check(ref, t.body, t.identities); err != nil {
+	if err := f.check(ref, t.body, t.identities, f.record); err != nil {
 		return nil, err
+	}
+	if f.record != "" {
+		if err := checkWritable(f.record, []string{ref, t.body, t.identities}); err != nil {
+			return nil, fmt.Errorf("--record: %s %w", f.record, err)
+		}
 	}
 	for _, permit := range f.allow {
 		t.Allow = append(t.Allow, attack.Permit(permit))

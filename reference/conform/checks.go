@@ -40,6 +40,15 @@ func Checks(f *wire.Format) []string {
 	return names
 }
 
+// HeadersRead lists the response headers that the judge reads, by canonical name.
+func HeadersRead(f *wire.Format) []string {
+	names := append([]string{"Date", "Content-Type"}, CacheHeaders...)
+	for _, h := range f.Headers {
+		names = append(names, h.Key)
+	}
+	return names
+}
+
 func headerCheck(h *wire.Header) string { return "header:" + h.Name }
 
 // A symptom says what it means when one probe's requests break a bound.

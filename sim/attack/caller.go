@@ -14,6 +14,8 @@ import (
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/reference/wire"
+	"github.com/limitrig/limitrig/sim/recording"
+	"github.com/limitrig/limitrig/sim/secret"
 )
 
 // A caller is an identity, with the secrets that its labels stand for.
@@ -55,7 +57,7 @@ type registry struct {
 	labels map[string]string
 }
 
-func newRegistry(c *Config, sample *http.Request, hidden secrets) *registry {
+func newRegistry(c *Config, sample *http.Request, hidden secret.Set) *registry {
 	p := c.Policy
 	var random [4]byte
 	rand.Read(random[:])
@@ -68,9 +70,9 @@ func newRegistry(c *Config, sample *http.Request, hidden secrets) *registry {
 		identities = c.Identities.Identities
 	}
 	for _, id := range identities {
-		hidden.add(id.Key)
+		hidden.Add(id.Key)
 		for name, value := range id.Headers {
-			hidden.addHeader(name, value)
+			hidden.AddHeader(name, value)
 		}
 		r.supplied = append(r.supplied, r.supply(id, sample))
 	}
@@ -141,12 +143,13 @@ func (r *registry) mint(base *caller, change change) *caller {
 	return &c
 }
 
-// use records that a caller has sent something.
-func (r *registry) use(c *caller) {
+// use records that a caller has sent something, and a new one in the recording.
+func (r *registry) use(c *caller, record *recording.Writer) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !c.used {
 		r.used, c.used = append(r.used, c.Identity), true
+		record.Identity(&c.Identity)
 	}
 }
 

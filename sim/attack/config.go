@@ -19,6 +19,7 @@ import (
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/policies/yamlfile"
 	"github.com/limitrig/limitrig/reference/conform"
+	"github.com/limitrig/limitrig/sim/recording"
 )
 
 // The default bounds on a run.
@@ -73,6 +74,8 @@ type Config struct {
 	conform.Options
 	// Transport is NewTransport() if nil. It must not retry a request.
 	Transport http.RoundTripper
+	// Record, if set, is given the run as it goes. The caller closes it.
+	Record *recording.Writer
 	// Progress, if set, is told of each probe as it begins.
 	Progress func(line string)
 }
@@ -118,18 +121,4 @@ func parseURL(text string) (*url.URL, error) {
 func isLoopback(u *url.URL) bool {
 	addr, err := netip.ParseAddr(u.Hostname())
 	return strings.EqualFold(u.Hostname(), "localhost") || err == nil && addr.IsLoopback()
-}
-
-// display writes a URL without its user and its query values.
-func display(u *url.URL) string {
-	text := u.Scheme + "://" + u.Host + u.EscapedPath()
-	separator := "?"
-	for pair := range strings.SplitSeq(u.RawQuery, "&") {
-		if name, _, hasValue := strings.Cut(pair, "="); hasValue {
-			text, separator = text+separator+name+"="+redacted, "&"
-		} else if pair != "" {
-			text, separator = text+separator+redacted, "&"
-		}
-	}
-	return text
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/wire"
+	"github.com/limitrig/limitrig/sim/secret"
 )
 
 // A Plan is the probes for one run. Making it sends nothing.
@@ -71,13 +72,13 @@ func NewPlan(config Config) (*Plan, error) {
 	if err := p.selectChecks(); err != nil {
 		return nil, err
 	}
-	hidden := secrets{}
+	hidden := secret.Set{}
 	if err := p.readShapes(hidden); err != nil {
 		return nil, err
 	}
 	sample, _ := p.build(context.Background(), call{shape: p.shapes[0]}, 0)
 	p.callers = newRegistry(&p.Config, sample, hidden)
-	p.Scrub = hidden.scrubber()
+	p.Scrub = hidden.Scrubber(p.Policy)
 	p.findSubjects()
 	p.callers.minted = 0 // Those so far were only for planning.
 	for _, s := range p.subjects {
@@ -197,7 +198,7 @@ func (p *Plan) preflights() (calls []call) {
 func (p *Plan) Targets() (targets []string) {
 	for _, s := range p.shapes {
 		for _, u := range s.urls {
-			if target := p.Scrub(s.method + " " + display(u)); !slices.Contains(targets, target) {
+			if target := p.Scrub(s.method + " " + secret.Display(u)); !slices.Contains(targets, target) {
 				targets = append(targets, target)
 			}
 		}

@@ -119,7 +119,7 @@ func (p *prober) wave(c call, n int) []answer {
 			break
 		}
 		p.used++
-		p.callers.use(c.caller)
+		p.callers.use(c.caller, p.Record)
 		x.Probe, x.Rule = p.probe.check, p.subject.Rule.Name
 		answers = append(answers, answer{Exchange: x})
 		a := &answers[len(answers)-1]
@@ -154,6 +154,7 @@ func barrier(n int, patience time.Duration) func() {
 func (p *prober) record(a *answer, s *shape, unauthorized bool) {
 	const remembered, tooMany = 9, 48 // of the last 64
 	a.kind = conform.Classify(p.Policy, a.Exchange, unauthorized)
+	p.Record.Exchange(a.Exchange)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	a.odd = a.kind == conform.Unknown || a.kind == conform.Admitted && a.Status >= http.StatusBadRequest && a.Status != p.statuses[s] && p.probe.check != conform.Preflight

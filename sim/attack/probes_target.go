@@ -98,6 +98,7 @@ func (p *prober) duringOutage(onset, body func()) {
 	}
 	var outage evidence.Outage
 	outage.Possible.From = p.sender.now()
+	p.Record.OutageBegins(outage.Possible.From)
 	if err := p.StartOutage(p.ctx); err != nil {
 		p.giveUp("--outage-start failed: %v", err)
 	}
@@ -109,6 +110,7 @@ func (p *prober) duringOutage(onset, body func()) {
 		p.stop(halt("--outage-end failed, so the store may still be down: " + err.Error()))
 	}
 	outage.Possible.To = p.sender.now() + evidence.FromDuration(reconnect)
+	p.Record.Outage(outage)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.history.Outages = append(p.history.Outages, outage)

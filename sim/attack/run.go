@@ -12,6 +12,8 @@ import (
 
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/sim/recording"
+	"github.com/limitrig/limitrig/sim/secret"
 )
 
 // A run is a plan being carried out.
@@ -55,8 +57,9 @@ func (p *Plan) Run(ctx context.Context) (*evidence.Result, *evidence.History) {
 		defer own.CloseIdleConnections()
 		transport = own
 	}
-	r.sender = newSender(transport, p.Timeout, p.keptHeaders())
+	r.sender = newSender(transport, p.Timeout, conform.HeadersRead(p.format))
 	r.history.Start, r.lastHeard = r.sender.start, r.sender.start
+	p.Record.Begin(p.Policy, recording.Head{Start: r.sender.start, Options: p.Options, Targets: p.Targets()})
 	r.play()
 	r.sender.close()
 
@@ -67,15 +70,8 @@ func (p *Plan) Run(ctx context.Context) (*evidence.Result, *evidence.History) {
 	} else if cause != nil {
 		history.Stopped, history.Interrupted = "The run was interrupted before it could prove anything.", true
 	}
+	p.Record.End(history)
 	return conform.Judge(p.Policy, history, p.Options), history
-}
-
-func (p *Plan) keptHeaders() []string {
-	keep := append([]string{"Date", "Content-Type"}, conform.CacheHeaders...)
-	for _, h := range p.format.Headers {
-		keep = append(keep, h.Key)
-	}
-	return keep
 }
 
 func (r *run) play() {
@@ -147,7 +143,7 @@ func (r *run) preflight() {
 			answer = p.send(c)
 		}
 		r.commit(p.used - preflightTries)
-		target := c.shape.method + " " + display(c.shape.urls[c.replica])
+		target := c.shape.method + " " + secret.Display(c.shape.urls[c.replica])
 		switch status := answer.Status; {
 		case r.ctx.Err() != nil:
 			return

@@ -16,6 +16,7 @@ import (
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/reference/wire"
+	"github.com/limitrig/limitrig/sim/secret"
 )
 
 // A shape is one of the requests that the user gave.
@@ -57,14 +58,14 @@ type twist struct {
 }
 
 // readShapes groups the URLs by what they ask for, and adds the templates.
-func (p *Plan) readShapes(hidden secrets) error {
+func (p *Plan) readShapes(hidden secret.Set) error {
 	header := p.Header.Clone()
 	if header == nil {
 		header = http.Header{}
 	}
 	for name, values := range header {
 		for _, value := range values {
-			hidden.addHeader(name, value)
+			hidden.AddHeader(name, value)
 		}
 	}
 	for _, text := range p.URLs {
@@ -72,7 +73,7 @@ func (p *Plan) readShapes(hidden secrets) error {
 		if err != nil {
 			return err
 		}
-		hidden.addURL(u)
+		hidden.AddURL(u)
 		if origin := u.Scheme + "://" + u.Host; !slices.Contains(p.origins, origin) {
 			p.origins = append(p.origins, origin)
 		}
@@ -95,11 +96,11 @@ func (p *Plan) readShapes(hidden secrets) error {
 	return nil
 }
 
-func templateShape(first *shape, t *policies.RequestTemplate, hidden secrets) *shape {
+func templateShape(first *shape, t *policies.RequestTemplate, hidden secret.Set) *shape {
 	s := &shape{method: string(t.Method), header: first.header.Clone(), template: t}
 	for name, value := range t.Headers {
 		s.header.Set(name, value)
-		hidden.addHeader(name, value)
+		hidden.AddHeader(name, value)
 	}
 	for _, base := range first.urls {
 		u := *base

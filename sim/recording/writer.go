@@ -1,0 +1,263 @@
+package recording
+
+import (
+	"bufio"
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/mailru/easyjson/jwriter"
+
+	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference/conform"
+	"github.com/limitrig/limitrig/reference/evidence"
+)
+
+// flushAfter is the longest that a line waits to be written out.
+const flushAfter = 100 * time.Millisecond
+
+// A Writer records a run as it goes, in flat memory and without secrets. Call
+// Begin first and End last. It is safe for concurrent use, and a nil one records
+// nothing. After a failure it writes no more, and Close tells of it.
+type Writer struct {
+	mu     sync.Mutex
+	file   io.WriteCloser
+	out    *bufio.Writer // It keeps its first error.
+	flush  *time.Timer   // nil unless a flush is due
+	err    error
+	censor *censor
+
+	requests, responses table
+	key                 []byte
+	names               []string
+}
+
+// Create returns a Writer to a new file, or nil for an empty path.
+func Create(path string) (*Writer, error) {
+	if path == "" {
+		return nil, nil
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	return NewWriter(file), nil
+}
+
+// NewWriter returns a Writer that takes over file.
+func NewWriter(file io.WriteCloser) *Writer {
+	return &Writer{file: file, out: bufio.NewWriterSize(file, 64<<10)}
+}
+
+// Begin writes the head. Its Options.Scrub removes secrets from all that follows.
+func (w *Writer) Begin(p *policies.Policy, head Head) {
+	if w == nil {
+		return
+	}
+	w.censor = newCensor(p, head.Options.Scrub)
+	head.Version, head.Policy, head.Start = Version, p.Name, head.Start.UTC()
+	host, _ := os.Hostname() // Without a name, machines are not told apart.
+	head.Headers, head.Machine = conform.HeadersRead(w.censor.format), fmt.Sprintf("%.4x", sha256.Sum256([]byte(host)))
+	w.add(record{Head: &head})
+}
+
+// Identity records a caller, once, before its first exchange.
+func (w *Writer) Identity(id *evidence.Identity) { w.add(record{Identity: id}) }
+
+// OutageBegins records that the store may be down from now on. Call it before
+// the store is touched, so that a recording cut off in the outage tells of it.
+func (w *Writer) OutageBegins(at evidence.Micros) {
+	w.Outage(evidence.Outage{Possible: evidence.Span{From: at, To: longestRun}})
+}
+
+// Outage records an outage that has ended.
+func (w *Writer) Outage(o evidence.Outage) { w.add(record{Outage: &o}) }
+
+// End records the history's probes, and why it stopped. It must follow the last
+// exchange: it says that none is missing.
+func (w *Writer) End(h *evidence.History) {
+	w.add(record{End: &end{Probes: h.Probes, Stopped: h.Stopped, Interrupted: h.Interrupted}})
+}
+
+// Close writes out what is left, and returns the first failure.
+func (w *Writer) Close() error {
+	if w == nil {
+		return nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.flush != nil {
+		w.flush.Stop()
+	}
+	return cmp.Or(w.err, w.out.Flush(), w.file.Close())
+}
+
+func (w *Writer) add(r record) {
+	if w == nil {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.encode(r)
+	w.flushSoon()
+}
+
+func (w *Writer) encode(r record) {
+	encoder := json.NewEncoder(w.out)
+	encoder.SetEscapeHTML(false)
+	w.err = cmp.Or(w.err, encoder.Encode(r))
+}
+
+// Exchange records an exchange that has ended, and keeps nothing of x.
+func (w *Writer) Exchange(x *evidence.Exchange) {
+	if w == nil {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	request, response := w.requestOf(x), w.responseOf(x)
+	line := append(w.key[:0], '[')
+	for _, n := range [...]int64{int64(x.Seq), int64(x.Due), int64(x.Sent), int64(x.Received), int64(x.Connection), int64(request), int64(response)} {
+		line = append(strconv.AppendInt(line, n, 10), ',')
+	}
+	var text jwriter.Writer
+	text.Buffer.Buf, text.NoEscapeHTML = line, true
+	text.String(x.Identity)
+	text.RawString("]\n")
+	w.write(&text)
+	w.flushSoon()
+}
+
+func (w *Writer) flushSoon() {
+	if w.flush == nil {
+		w.flush = time.AfterFunc(flushAfter, func() {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.flush, _ = nil, w.out.Flush()
+		})
+	}
+}
+
+func (w *Writer) write(text *jwriter.Writer) { _, _ = w.out.Write(text.Buffer.BuildBytes()) }
+
+func (w *Writer) requestOf(x *evidence.Exchange) int {
+	w.key = w.key[:0]
+	w.identify([]int{x.Replica, x.Attempt}, x.Probe, x.Rule, x.Twist, x.Method, x.Path)
+	for _, name := range sortedKeys(&w.names, x.Attributes) {
+		w.identify(nil, name, x.Attributes[name])
+	}
+	id, known := w.requests.number(w.key)
+	if !known {
+		w.encode(record{Request: &request{id, x.Probe, x.Rule, x.Twist, x.Replica, x.Method, w.censor.path(x.Path), x.Attributes, x.Attempt}})
+	}
+	return id
+}
+
+func (w *Writer) responseOf(x *evidence.Exchange) int {
+	cut := 0
+	if w.key = w.key[:0]; x.BodyCut {
+		cut = 1
+	}
+	w.identify([]int{x.Status, cut}, x.Error, x.Body)
+	if x.Body != "" { // A body may have to repeat the path.
+		w.identify(nil, x.Path)
+	}
+	for _, name := range sortedKeys(&w.names, x.Header) {
+		w.identify([]int{len(x.Header[name])}, name)
+		w.identify(nil, x.Header[name]...)
+	}
+	id, known := w.responses.number(w.key)
+	if !known {
+		w.writeResponse(id, w.censor.response(x))
+	}
+	return id
+}
+
+// writeResponse does without reflection, since under load most responses may differ.
+func (w *Writer) writeResponse(id int, r response) {
+	text := jwriter.Writer{NoEscapeHTML: true}
+	text.Buffer.Buf = append(w.key[:0], responsePrefix+`{"id":`...)
+	text.Int(id)
+	text.RawString(`,"status":`)
+	text.Int(r.Status)
+	text.RawString(`,"header":{`)
+	for i, name := range sortedKeys(&w.names, r.Header) {
+		comma(&text, i)
+		text.String(name)
+		text.RawString(":[")
+		for i, line := range r.Header[name] {
+			comma(&text, i)
+			text.String(line)
+		}
+		text.RawByte(']')
+	}
+	text.RawByte('}')
+	if r.Error != "" {
+		text.RawString(`,"error":`)
+		text.String(r.Error)
+	}
+	if r.Body != "" {
+		text.RawString(`,"body":`)
+		text.String(r.Body)
+	}
+	if r.BodyCut {
+		text.RawString(`,"body_cut":true`)
+	}
+	text.RawString("}}\n")
+	w.write(&text)
+}
+
+const responsePrefix = `{"response":`
+
+func comma(text *jwriter.Writer, before int) {
+	if before > 0 {
+		text.RawByte(',')
+	}
+}
+
+// identify adds values to the key, so that no others give the same.
+func (w *Writer) identify(numbers []int, texts ...string) {
+	for _, n := range numbers {
+		w.key = binary.AppendVarint(w.key, int64(n))
+	}
+	for _, text := range texts {
+		w.key = append(binary.AppendUvarint(w.key, uint64(len(text))), text...)
+	}
+}
+
+func sortedKeys[V any](scratch *[]string, m map[string]V) []string {
+	names := (*scratch)[:0]
+	for name := range m {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	*scratch = names
+	return names
+}
+
+// A table numbers what has been written lately. When full it starts again.
+type table struct {
+	ids   map[string]int
+	bytes int
+}
+
+func (t *table) number(key []byte) (id int, known bool) {
+	const mostBytes = 1 << 20
+	if id, known = t.ids[string(key)]; known {
+		return id, true
+	}
+	if t.ids == nil || t.bytes > mostBytes {
+		*t = table{ids: map[string]int{}}
+	}
+	id = len(t.ids)
+	t.ids[string(key)], t.bytes = id, t.bytes+len(key)
+	return id, false
+}
