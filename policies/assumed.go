@@ -38,9 +38,13 @@ func (p *Policy) Assumes(paths ...string) string {
 
 // Readings returns p, and then p under every other combination of its
 // alternatives, those with the fewest first.
-func (p *Policy) Readings() []*Policy {
+// It leaves out those of the idle rules.
+func (p *Policy) Readings(idle ...string) []*Policy {
 	readings := []*Policy{p}
 	for _, n := range p.tree.Get("assumed").Members() {
+		if parent, _ := descend(p.tree, n.Key); slices.Contains(ruleNodes(p.tree), parent) && slices.Contains(idle, parent.At("name").Text) {
+			continue
+		}
 		for _, base := range slices.Clip(readings) {
 			for i, value := range p.Assumed[n.Key].Or {
 				// Each alternative loads alone; two that exclude each other are no reading.

@@ -276,7 +276,9 @@ assumed:
   risk.assess.match: *paths
   risk.limit.match: *paths
   email.second.match: *paths
-  email.second.algorithm: &bucket A per-second quota is a bucket that holds one second's worth.
+  email.second.algorithm: &bucket
+    why: &second A per-second quota is a bucket that holds one second's worth.
+    or: [fixed-window, sliding-log, sliding-counter]
   email.second.report: &route On a quota refusal the headers report the route bucket, which stays charged.
   email.marketing.match: *paths
   email.marketing.algorithm: *bucket
@@ -294,7 +296,7 @@ assumed:
   email.sandbox.day.align: *days
   email.sandbox.day.report: *route
   email.sub-account.second.match: *paths
-  email.sub-account.second.algorithm: *bucket
+  email.sub-account.second.algorithm: *second
   email.sub-account.second.report: *route
   email.sub-account.day.match: *paths
   email.sub-account.day.align: *days

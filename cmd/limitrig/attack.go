@@ -37,8 +37,8 @@ A violation is reported only when no timing of the requests can explain it.`,
   limitrig attack cos -H 'Authorization: Bearer ${API_KEY}' --exclusive --url http://127.0.0.1:8080/v1/things`,
 		Args: arguments(1, 1), ValidArgsFunction: builtins(policies.Library), RunE: f.run,
 	}
-	f.outputs.addFlags(cmd)
-	f.settings.addFlag(cmd)
+	f.addFlags(cmd)
+	f.addFlag(cmd)
 	f.target.addFlags(cmd)
 	addJudgeFlags(cmd, &f.target.Options)
 	flags := cmd.Flags()

@@ -27,8 +27,8 @@ func newSim() *cobra.Command {
   limitrig sim boundary-burst --set organisation.algorithm=sliding-log`,
 		Args: arguments(1, 1), ValidArgsFunction: builtins(scenarios.Library), RunE: f.run,
 	}
-	f.outputs.addFlags(cmd)
-	f.settings.addFlag(cmd)
+	f.addFlags(cmd)
+	f.addFlag(cmd)
 	cmd.Flags().StringVar(&f.policy, "policy", "", "run under this `POLICY` instead of the scenario's own")
 	cmd.Flags().StringVar(&f.store, "store", "memory", "keep the counters in memory, miniredis or redis://...")
 	cmd.Flags().Uint64Var(&f.seed, "seed", 0, "replace the scenario's seed")

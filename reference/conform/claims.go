@@ -37,6 +37,7 @@ func (p *pass) allowed(s *stake, header int, q policies.Quantity, v view) span {
 			remaining.lo = -far // The count may run on past the limit.
 		}
 		return span{micros(k.Capacity()) - remaining.hi, micros(k.Capacity()) - remaining.lo}
+	default:
 	}
 	wait := s.wait(h, q, v)
 	if !h.Notation.Unit.Absolute() {

@@ -24,8 +24,9 @@ type counter struct {
 	run  run
 	last []*evidence.Exchange
 	// seen is when the latest request was sent, and busy when all had landed.
-	seen, busy  micros
-	everRefused bool
+	// first is when the first was, and pause the longest gap since a refusal.
+	first, pause, seen, busy micros
+	everRefused              bool
 }
 
 type traffic struct{ requests, cost int64 }
@@ -54,13 +55,14 @@ func (p *pass) counterFor(v *visit, c *reference.Charge) *counter {
 	if old != nil && !slices.ContainsFunc(p.history.Outages, func(o evidence.Outage) bool {
 		return old.seen < micros(o.Possible.From) && micros(o.Possible.From) <= v.sent
 	}) {
+		old.pause = max(old.pause, v.sent-old.seen)
 		old.seen, old.busy = v.sent, max(old.busy, v.received+refundGrace)
 		return old
 	}
 	minted := slices.ContainsFunc(c.Limit.Rule.By, v.caller.minted)
 	k := &counter{
 		setting: setting{Limit: c.Limit, tolerance: p.tolerance, horizon: p.horizon, copies: int64(p.copies), used: -far},
-		seen:    v.sent, busy: v.received + refundGrace,
+		first:   v.sent, seen: v.sent, busy: v.received + refundGrace,
 	}
 	if !minted {
 		k.used = 0
@@ -109,7 +111,7 @@ func (k *counter) close(s *stake) {
 		if s.refused && k.unlocked(s) && s.Cost <= k.Capacity() && k.copies == 1 {
 			k.lock.lo = s.sent - k.lag() + lockout
 		}
-		if s.suspect || s.kind == Unknown {
+		if (s.suspect || s.kind == Unknown) && s.refusable(k.meter.view(s, behaviour)) { // Only a breach starts one.
 			k.lock.hi = s.received + k.lag() + lockout
 		}
 	}
@@ -120,7 +122,7 @@ func (k *counter) close(s *stake) {
 			k.run.first = s.Exchange
 		}
 	} else if s.refused {
-		k.run, k.everRefused = run{}, true
+		k.run, k.everRefused, k.pause = run{}, true, 0
 	}
 	if k.last = append(k.last, s.Exchange); len(k.last) > 2 {
 		k.last = k.last[1:]

@@ -24,6 +24,8 @@ type ruleTally struct {
 	latency micros
 	// disguised counts the admissions of a drained caller who came back another way.
 	disguised int
+	// confirmed says that the target has shown that the rule applies.
+	confirmed bool
 }
 
 // behaves reports whether a view explains what the rule is known to have done.
@@ -49,6 +51,7 @@ func (p *pass) judgeDecision(v *visit) bool {
 		return p.judgeRejection(v)
 	}
 	legal := true
+	p.confirm(v, nil)
 	for _, s := range v.stakes {
 		k, tally := s.counter, p.tallyOf(s)
 		before := k.view(s, behaviour)
@@ -56,7 +59,7 @@ func (p *pass) judgeDecision(v *visit) bool {
 			legal = false
 			p.tooMany(s, before)
 		}
-		if s.Probe == CheckSameKey && s.Twist != "" {
+		if s.Probe == CheckSameKey && s.Twist != "" && (k.Bucket == nil || !legal) {
 			tally.disguised++
 		}
 		if !s.gate && !s.spared {
@@ -82,15 +85,19 @@ func (p *pass) judgeRejection(v *visit) bool {
 	if len(v.stakes) > 1 {
 		named = filter(v.stakes, p.resembles)
 	}
+	p.confirm(v, named)
 	able := filter(v.stakes, func(s *stake) bool { return s.counter.explains(s, behaviour, s.refusable, false) })
 	suspects := filter(able, func(s *stake) bool { return slices.Contains(named, s) })
 	if len(suspects) == 0 {
-		suspects = filter(able, func(s *stake) bool { return len(named) == 0 || s.fullness() > 0.5 })
+		suspects = filter(able, func(s *stake) bool { return len(named) == 0 || s.fullness() > 0.5 && p.focus == "" })
 	}
 	legal := len(suspects) > 0
 	if !legal {
 		if len(named) == 0 {
 			named = v.stakes
+		}
+		if stated := filter(named, p.statesCapacity); len(stated) > 0 {
+			named = stated
 		}
 		suspects = []*stake{likeliest(named)}
 		p.tooFew(suspects[0])

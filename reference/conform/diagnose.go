@@ -31,14 +31,10 @@ func (j *judge) diagnose(p *pass, rule string) *flaw {
 	first := func(p *pass, check string) *flaw {
 		return p.flaws.where(func(f *flaw) bool { return f.rule == rule && (check == "" || f.check == check) }).behaviour()
 	}
-	found := *first(p, "")
+	var found flaw
 	tally := &p.rules[slices.Index(p.policy.RuleNames(), rule)]
-	cause := theory{check: found.check}
-	// Should no theory hold, no other capacity explains it; and what shows in the
-	// plainest probe that waits needs nothing that another probe does.
-	if later := first(p, CheckRefill); later != nil && found.check != CheckRefill {
-		found, cause.check = *later, CheckRefill
-	}
+	cause := theory{}
+	found, cause.check = plainest(p.flaws.where(func(f *flaw) bool { return f.rule == rule && f.behavioural() }))
 	for _, t := range theories(tally, p.flaws.where(func(f *flaw) bool { return f.rule == rule })) {
 		fitting := j.try(p.reading, rule, t)
 		if fitting == nil {
@@ -56,9 +52,12 @@ func (j *judge) diagnose(p *pass, rule string) *flaw {
 	if cause.message == "" {
 		cause.message = describeSymptom(cause.check, &found)
 	}
-	if tally.rejected == 0 && cause.check != CheckSameKey {
-		cause = theory{check: CheckCount, message: fmt.Sprintf("The target admits all %d requests, and never refuses one.", tally.admitted),
-			hint: "Check that this URL and this identity are limited at all."}
+	if tally.rejected == 0 {
+		hint := "Check that this URL and this identity are limited at all."
+		if cause.perConnection {
+			hint += " No one connection went over the limit, so the key may include the client's port."
+		}
+		cause = theory{check: CheckCount, message: fmt.Sprintf("The target admits all %d requests, and never refuses one.", tally.admitted), hint: hint}
 	}
 	found.check, found.Check, found.Message, found.Hint, found.Count = cause.check, cause.check, cmp.Or(cause.message, found.Message), cause.hint, 0
 	for _, f := range p.flaws {
@@ -67,6 +66,26 @@ func (j *judge) diagnose(p *pass, rule string) *flaw {
 		}
 	}
 	return &found
+}
+
+// plainest picks the flaw to show, and its check, for when no theory holds. Then
+// no other capacity explains it, and its circumstances say more than its probe.
+func plainest(seen flaws) (flaw, string) {
+	first := seen[0]
+	under := func(check string) *flaw {
+		return seen.where(func(f *flaw) bool { return f.check == check }).behaviour()
+	}
+	switch refill, race := under(CheckRefill), under(CheckRace); {
+	case race != nil && seen.crowded() && !seen.has(tooFew):
+		return *race, CheckRace
+	case first.kind == tooMany && first.idle:
+		return *first, CheckIdle
+	case refill != nil:
+		return *refill, CheckRefill
+	case first.kind == tooFew && first.late:
+		return *first, CheckRefill
+	}
+	return *first, first.check
 }
 
 func describeSymptom(check string, f *flaw) string {
@@ -108,7 +127,7 @@ func (j *judge) try(r reading, rule string, t theory) *pass {
 		}
 	}
 	variants := []reading{r}
-	if policy.Rule(rule).Algorithm != j.readings[0].Rule(rule).Algorithm || policy.Rule(rule).Align == policies.Unspecified {
+	if policy.Rule(rule).Algorithm != j.policy.Rule(rule).Algorithm || policy.Rule(rule).Align == policies.Unspecified {
 		variants = r.variants()
 	}
 	for _, variant := range variants {
@@ -140,14 +159,13 @@ func theories(tally *ruleTally, seen flaws) []theory {
 	}
 	all = append(all, algorithmTheories(l)...)
 	all = append(all, periodTheories(l)...)
-	all = append(all, theory{check: CheckIdle, without: CheckIdle}, theory{check: CheckAlgorithm, without: CheckAlgorithm})
-	for n := 2; n <= 4 && tally.disguised > 1; n++ {
+	for n := 2; n <= 4 && tally.disguised > 1 && !seen.crowded(); n++ {
 		all = append(all, theory{
 			check: CheckReplicas, copies: n, message: "Several counters answer for one caller, each on its own connections.",
 			hint: "Each process may keep its own count; if that is meant, say how many with --replicas.",
 		})
 	}
-	return all
+	return append(all, theory{check: CheckIdle, without: CheckIdle})
 }
 
 // capacityTheories lists other capacities: higher ones, lower ones or both.

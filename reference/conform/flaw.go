@@ -2,7 +2,9 @@ package conform
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
+	"strconv"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/policies/yamlfile"
@@ -35,6 +37,12 @@ type flaw struct {
 	evidence.Finding
 	// assumption, if set, is the open assumption without which it is no violation.
 	assumption string
+	// guess is the assumption that the requests fall under the rule at all. It
+	// counts only if the target never shows that they do.
+	guess string
+	// Of its first violation: idle says that the counter had been left alone for a
+	// while, late that it had had time to recover, and crowded that others overlapped it.
+	idle, late, crowded bool
 }
 
 // flaws are in the order of their first violation.
@@ -48,6 +56,11 @@ func (fs flaws) binding() flaws { return fs.where(func(f *flaw) bool { return f.
 
 func (fs flaws) has(kind flawKind) bool {
 	return slices.ContainsFunc(fs, func(f *flaw) bool { return f.kind == kind })
+}
+
+// crowded reports that no flaw of behaviour began with a request that was alone.
+func (fs flaws) crowded() bool {
+	return !slices.ContainsFunc(fs, func(f *flaw) bool { return f.behavioural() && !f.crowded })
 }
 
 func (f *flaw) behavioural() bool { return f.kind == tooMany || f.kind == tooFew }
@@ -85,21 +98,51 @@ func (p *pass) report(s *stake, key flawKey, describe func(*evidence.Finding), p
 	}
 	f := p.note(key, append(proof, s.Exchange)...)
 	if f != nil {
-		f.Clause, f.assumption = k.Rule.Describe(k.Amount), p.assumedOf(s)
+		f.Clause, f.assumption = k.Rule.Describe(k.Amount), p.assumedOf(s, key.kind)
+		f.idle, f.late, f.crowded = k.pause > k.Recovery()/3, k.everRefused || s.sent-k.first > k.Recovery(), !s.alone()
+		if k.Rule.Name != p.Rule {
+			f.guess = p.policy.Assumes(k.Rule.Name + ".match")
+		}
 		describe(&f.Finding)
 	}
 	return f
 }
 
+// settleGuesses makes each guess an assumption, unless the target bore it out.
+func (p *pass) settleGuesses() {
+	for _, f := range p.flaws {
+		if i := slices.Index(p.policy.RuleNames(), f.rule); i < 0 || !p.rules[i].confirmed {
+			f.assumption = cmp.Or(f.assumption, f.guess)
+		}
+	}
+}
+
+// confirm notes the rules that a response shows to apply: by stating the
+// capacity, or by a rejection that only rules with the same match give.
+func (p *pass) confirm(v *visit, named []*stake) {
+	for _, s := range v.stakes {
+		own := s.rule().Rejection.Body != nil && slices.Contains(named, s) &&
+			!slices.ContainsFunc(named, func(other *stake) bool { return !reflect.DeepEqual(other.rule().Match, s.rule().Match) })
+		if tally := p.tallyOf(s); !tally.confirmed {
+			tally.confirmed = own || p.statesCapacity(s)
+		}
+	}
+}
+
+func (p *pass) statesCapacity(s *stake) bool {
+	lines := s.Header[p.limitHeader]
+	return len(lines) > 0 && s.rule().Report != policies.ReportNever && lines[0] == strconv.FormatInt(s.counter.Capacity(), 10)
+}
+
 // assumedOf names an open assumption about how the stake's rule counts, or "".
-func (p *pass) assumedOf(s *stake) string {
+func (p *pass) assumedOf(s *stake, kind flawKind) string {
 	r := s.rule()
 	var paths []string
 	for _, field := range []string{"limit", "per", "burst", "algorithm", "align", "by", "cost", "count-rejections"} {
 		paths = append(paths, r.Name+"."+field)
 	}
-	if r.Name != p.Rule {
-		paths = append(paths, r.Name+".match")
+	if name := r.Cost.Attribute; name != "" && kind != tooMany && s.Attributes[name] == "" && s.caller.Attributes[name] == "" {
+		paths = append(paths, "attributes."+name) // The target may find a cost where we found none.
 	}
 	if s.gate {
 		paths = append(paths, r.Name+".charged-by")

@@ -164,7 +164,7 @@ func (p *pass) judgeSayings(v *visit, sayings []saying, subjects []*stake) {
 		if len(fitting) > 1 {
 			return // Nothing can be learned about either.
 		}
-		if other := slices.IndexFunc(v.stakes, fitsAll); len(fitting) == 0 && other >= 0 && tellsRulesApart(sayings) {
+		if other := slices.IndexFunc(v.stakes, fitsAll); len(fitting) == 0 && other >= 0 && p.rulesOut(sayings, subjects) {
 			p.wrongRule(v, sayings[0].header, v.stakes[other].rule().Name, subjects)
 			return
 		}
@@ -175,10 +175,12 @@ func (p *pass) judgeSayings(v *visit, sayings []saying, subjects []*stake) {
 	}
 }
 
-// tellsRulesApart reports whether the sayings state a constant of their rule.
-func tellsRulesApart(sayings []saying) bool {
-	return slices.ContainsFunc(sayings, func(said saying) bool {
-		return slices.ContainsFunc(said.Claims, func(c wire.Claim) bool { return constant(c.Quantity) })
+// rulesOut reports that the sayings state a constant that no subject has.
+func (p *pass) rulesOut(sayings []saying, subjects []*stake) bool {
+	return !slices.ContainsFunc(subjects, func(s *stake) bool {
+		return !slices.ContainsFunc(sayings, func(said saying) bool {
+			return slices.ContainsFunc(said.Claims, func(c wire.Claim) bool { return constant(c.Quantity) && !p.claimFits(s, said.header, c, view{}) })
+		})
 	})
 }
 

@@ -48,7 +48,9 @@ type judge struct {
 	history   *evidence.History
 	exchanges []*evidence.Exchange // in the order sent
 	dates     *dates
-	readings  []*policies.Policy
+	policy    *policies.Policy
+	// others are the other readings of the policy, once they have been needed.
+	others []*policies.Policy
 }
 
 // Judge returns the verdict on a history, with all that a report shows of it.
@@ -65,7 +67,7 @@ func Broken(p *policies.Policy, history *evidence.History, options Options) bool
 }
 
 func newJudge(p *policies.Policy, history *evidence.History, options Options) *judge {
-	j := &judge{Options: options, history: history, readings: p.Readings()}
+	j := &judge{Options: options, history: history, policy: p}
 	if j.Timeout = cmp.Or(j.Timeout, DefaultTimeout); j.Scrub == nil {
 		j.Scrub = func(text string) string { return text }
 	}
@@ -119,24 +121,51 @@ func (r reading) variants() []reading {
 // best returns the pass of the first reading that leaves no flaw, or else of the
 // one that comes nearest.
 func (j *judge) best(base reading) (best *pass) {
-	for _, base.policy = range j.readings {
+	settled := func(p *policies.Policy) bool {
+		base.policy = p
 		for _, r := range base.variants() {
-			if best != nil && !r.brief { // Most alternatives fail early, on behaviour alone.
-				quick := r
-				if quick.brief = true; j.run(quick).flaws.binding().behaviour() != nil {
-					continue
-				}
+			if best != nil && !r.brief && j.noBetter(r, best) {
+				continue
 			}
-			p := j.run(r)
-			if best == nil || slices.Compare(p.badness(), best.badness()) < 0 {
+			if p := j.run(r); best == nil || slices.Compare(p.badness(), best.badness()) < 0 {
 				best = p
 			}
 			if !best.doubtful() && len(best.flaws.binding()) == 0 {
-				return best
+				return true
 			}
+		}
+		return false
+	}
+	if settled(j.policy) {
+		return best
+	}
+	if j.others == nil {
+		j.others = j.policy.Readings(j.idleRules()...)[1:]
+	}
+	for _, other := range j.others {
+		if settled(other) {
+			break
 		}
 	}
 	return best
+}
+
+// noBetter rules out a reading quickly: most fail early, on behaviour alone.
+func (j *judge) noBetter(r reading, best *pass) bool {
+	r.brief = true
+	f := j.run(r).flaws.behaviour()
+	return f != nil && (f.assumption == "" || best.flaws.binding().behaviour() == nil)
+}
+
+// idleRules lists the rules that no exchange meets.
+func (j *judge) idleRules() []string {
+	p, idle := j.newPass(reading{policy: j.policy}), j.policy.RuleNames()
+	for _, x := range j.exchanges {
+		for _, c := range p.match(x).Charges {
+			idle = slices.DeleteFunc(idle, func(name string) bool { return c.Limit.Rule != nil && c.Limit.Rule.Name == name })
+		}
+	}
+	return idle
 }
 
 // badness orders passes. Between two whose behaviour is wrong nothing else
@@ -165,7 +194,7 @@ func (j *judge) standIn(base reading) int {
 	admitted := false // since the last error status
 	for _, x := range j.exchanges {
 		switch c := (candidate{x.Rule, x.Status}); {
-		case Classify(j.readings[0], x, false) == Rejected:
+		case Classify(j.policy, x, false) == Rejected:
 			rejects[x.Rule] = true
 		case x.Status/100 == 2:
 			admitted = true

@@ -48,6 +48,8 @@ type pass struct {
 	dates   *dates
 	engine  *reference.Engine
 	format  *wire.Format
+	// limitHeader, if set, is a header that states the capacity of the reported rule.
+	limitHeader string
 
 	callers    map[string]*caller
 	counters   map[counterKey]*counter
@@ -70,19 +72,29 @@ type pass struct {
 	silent []*evidence.Exchange
 }
 
-func (j *judge) run(r reading) *pass {
+func (j *judge) newPass(r reading) *pass {
 	p := &pass{
 		Options: &j.Options, reading: r, history: j.history, dates: j.dates, engine: reference.New(r.policy),
 		callers: map[string]*caller{}, counters: map[counterKey]*counter{}, grids: map[counterKey]*grid{}, operations: map[string]*operation{},
 		rules: make([]ruleTally, len(r.policy.Rules)),
 	}
-	if p.format = wire.New(p.engine); r.brief {
+	p.format = wire.New(p.engine)
+	if i := slices.IndexFunc(p.format.Headers, func(h *wire.Header) bool { return h.Rule == "" && h.Value.Sole() == policies.QLimit }); i >= 0 {
+		p.limitHeader = p.format.Headers[i].Key
+	}
+	if r.brief {
 		p.format.Headers = nil
 	}
 	p.headers = make([]headerTally, len(p.format.Headers))
 	for _, id := range j.history.Identities {
 		p.callers[id.Label] = &caller{id}
 	}
+	return p
+}
+
+func (j *judge) run(r reading) *pass {
+	p := j.newPass(r)
+	defer p.settleGuesses()
 	for _, x := range j.exchanges {
 		if p.advance(micros(x.Sent)); r.brief && p.broken() {
 			return p

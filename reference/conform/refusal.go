@@ -2,6 +2,7 @@ package conform
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -18,7 +19,7 @@ func (p *pass) resembles(s *stake) bool {
 func (p *pass) rejectionOf(s *stake) *wire.Refusal { return p.format.Rejections[s.counter.RuleIndex] }
 
 func (p *pass) bodyDifferences(s *stake) []wire.Difference {
-	if s.BodyCut || s.Method == "HEAD" {
+	if s.BodyCut || s.Method == http.MethodHead {
 		return nil
 	}
 	known := map[policies.Quantity]string{policies.QPath: s.Path, policies.QRule: s.rule().Name}
@@ -60,7 +61,7 @@ func (p *pass) judgeRefusal(blamed *stake, suspects []*stake) {
 		d.Got = p.quote(d.Got)
 		p.differs(blamed, CheckBody, d, "A rejection has the wrong content type.")
 	}
-	if !blamed.BodyCut && blamed.Method != "HEAD" {
+	if !blamed.BodyCut && blamed.Method != http.MethodHead {
 		p.bodies++
 	}
 	for _, d := range p.bodyDifferences(blamed) {

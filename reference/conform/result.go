@@ -9,7 +9,7 @@ import (
 )
 
 func (j *judge) result(sole, proven *pass) *evidence.Result {
-	policy, v := j.readings[0], j.decide(sole, proven)
+	policy, v := j.policy, j.decide(sole, proven)
 	r := &evidence.Result{
 		Version: evidence.Version, Mode: evidence.Attack, PolicyName: policy.Name, Start: j.history.Start.UTC(),
 		Targets: j.history.Targets, Partial: j.history.Interrupted,

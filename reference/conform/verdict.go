@@ -69,7 +69,7 @@ func (j *judge) causes(p *pass) (causes flaws) {
 	}
 	for _, f := range p.flaws {
 		switch {
-		case f.behavioural(), f.kind != wrongForm && len(broken) > 0:
+		case f.behavioural(), (f.kind != wrongForm || f.detail == "hopeless") && len(broken) > 0:
 		case f.kind == brokenPromise && slices.ContainsFunc(p.flaws, isWait):
 		default:
 			causes = append(causes, f)

@@ -143,9 +143,13 @@ func (s *stake) hopeless() bool { return s.Cost > s.counter.Capacity() }
 // refundGrace is how long after its response a refund may land.
 const refundGrace = 50_000
 
+func (p *pass) match(x *evidence.Exchange) *reference.Ticket {
+	return p.engine.Match(Request(x, &p.caller(x.Identity).Identity, p.policy.Rule(p.Rule)))
+}
+
 func (p *pass) newVisit(x *evidence.Exchange) *visit {
 	v := &visit{Exchange: x, caller: p.caller(x.Identity), sent: micros(x.Sent), received: micros(max(x.Received, x.Sent))}
-	ticket := p.engine.Match(Request(x, &v.caller.Identity, p.policy.Rule(p.Rule)))
+	ticket := p.match(x)
 	if v.kind = Classify(p.policy, x, ticket.Unauthorized); x.Status == p.standIn && p.standIn != 0 {
 		v.kind = Rejected
 	}

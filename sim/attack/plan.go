@@ -119,7 +119,7 @@ func (p *Plan) fit() {
 	p.together = p.canRunTogether()
 	p.Requests = preflightTries * len(p.preflights())
 	var longest time.Duration // of the probes that run side by side
-	likely := p.Requests      // A probe seldom needs much over half of its most, and leaves the rest to later ones.
+	likely := p.Requests      // A probe seldom needs much over a third of its most, and leaves the rest to later ones.
 	for _, probe := range p.probes {
 		s, wait := probe.subject, probe.wait
 		if s != nil && s.reach > 0 {
@@ -143,7 +143,7 @@ func (p *Plan) fit() {
 			if p.together && probe.stage == main {
 				longest = max(longest, wait)
 			}
-			p.Requests, p.Duration, likely = p.Requests+probe.requests, duration, likely+probe.requests/2
+			p.Requests, p.Duration, likely = p.Requests+probe.requests, duration, likely+probe.requests/3
 		}
 	}
 	// Without its count, nothing else about a rule is worth sending.

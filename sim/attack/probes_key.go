@@ -100,26 +100,26 @@ func (p *Plan) sameKeyProbe(s *subject) *probe {
 }
 
 func (p *Plan) disguiseProbe(s *subject, check string, stage stage, count int, disguises func(call) []call) *probe {
-	const tries = 3
-	probe := &probe{check: check, stage: stage, requests: tries*p.drainRequests(s) + count*(2*glimpseRequests(s)+4)}
+	// Several requests each, as a new connection may reach the same process.
+	const spare, least = 2, 6
+	probe := &probe{check: check, stage: stage, requests: (1+spare)*p.drainRequests(s) + (count+spare)*(2*glimpseRequests(s)+least+4)}
 	probe.script = func(r *prober) {
 		c := r.any()
 		r.drain(c)
 		var tried []string
-		for i := range count {
-			// A window may end at any moment and excuse what a disguise got, but not twice.
-			for try := 0; try < tries && r.live(); try++ {
-				disguised := disguises(c)[i]
-				tried = append(tried, disguised.twist.name)
-				t := r.use(disguised, r.glimpse())
-				if r.drain(c); t.passed < min(r.glimpse()-1, 2) || t.refused > 0 || r.live() && r.haltIfProven() {
-					break
-				}
-				if s.minted {
-					c = r.any()
-					r.drain(c)
-				}
+		for i, repeats := 0, 0; i < count && r.live(); i++ {
+			disguised := disguises(c)[i]
+			tried = append(tried, disguised.twist.name)
+			var t tally
+			for t.refused+t.passed+t.odd < max(r.glimpse(), least) && t.passed < r.glimpse() && r.live() {
+				t.add(r.wave(disguised, min(r.width(), r.glimpse())))
 			}
+			if r.drain(c); t.passed == 0 || s.Bucket != nil && 2*t.passed < r.glimpse() || !r.live() || r.haltIfProven() || s.Bucket != nil || repeats == spare {
+				continue
+			}
+			// A window may end at any moment and excuse what a disguise got, but not twice.
+			c, i, repeats = r.any(), i-1, repeats+1
+			r.drain(c)
 		}
 		r.detail = "still refused " + strings.Join(slices.Compact(tried), "; ")
 	}

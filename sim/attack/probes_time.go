@@ -91,9 +91,13 @@ func (p *Plan) idleProbe(s *subject) *probe {
 	if s.Bucket != nil {
 		pauses = []time.Duration{s.period() * 2 / 5, s.period() * 4 / 5, s.rest() * 3 / 2}
 	}
-	probe := &probe{check: conform.CheckIdle, stage: main, requests: (1 + len(pauses)) * p.drainRequests(s)}
+	probe := &probe{check: conform.CheckIdle, stage: main, requests: p.drainRequests(s)}
 	for _, pause := range pauses {
-		probe.wait += pause
+		share := 1.0
+		if s.Bucket != nil {
+			share = min(float64(pause)/float64(s.period()), 1)
+		}
+		probe.wait, probe.requests = probe.wait+pause, probe.requests+int(share*float64(p.drainRequests(s)))+8
 	}
 	probe.script = func(r *prober) {
 		c := r.any()

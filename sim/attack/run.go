@@ -115,7 +115,7 @@ func (r *run) commit(requests int) bool {
 
 // stageOf keeps probes that take turns in the order planned, rule by rule.
 func (r *run) stageOf(probe *probe) stage {
-	if !r.together && probe.stage == opening {
+	if !r.together && probe.stage == opening && !probe.subject.minted {
 		return main
 	}
 	return probe.stage
@@ -217,6 +217,9 @@ func (r *run) snapshot() *evidence.History {
 // haltIfProven stops the run if what it has seen makes further probes pointless:
 // the target cannot tell callers apart, never refuses, or refuses in another way.
 func (p *prober) haltIfProven() bool {
+	if p.together && p.probe.stage == main { // Others have requests in flight, which the history lacks.
+		return false
+	}
 	if p.settled = conform.Broken(p.Policy, p.snapshot(), p.Options); p.settled {
 		p.stop(halt("The run stopped at its first finding."))
 	}

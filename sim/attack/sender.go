@@ -145,6 +145,9 @@ func (s *sender) exchange(j *job) error {
 		}
 		sent.Store(int64(s.now()))
 	}})
+	if pool, ok := s.transport.(interface{ CloseIdleConnections() }); ok && r.Close { // It must not use an old one either.
+		pool.CloseIdleConnections()
+	}
 	response, err := s.transport.RoundTrip(prepare(r.WithContext(ctx)))
 	x.Sent, x.Received, x.Connection = evidence.Micros(sent.Load()), s.now(), int(connection.Load())
 	if err != nil {

@@ -40,6 +40,13 @@ type Network struct {
 // Wait returns once every handler has, those of abandoned requests too.
 func (n *Network) Wait() { n.handlers.Wait() }
 
+// CloseIdleConnections makes the next request open a new one.
+func (n *Network) CloseIdleConnections() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	clear(n.idle)
+}
+
 // A conn only tells one connection from another.
 type conn struct {
 	net.Conn
@@ -63,7 +70,7 @@ func (n *Network) RoundTrip(r *http.Request) (*http.Response, error) {
 		if !n.cross() {
 			return
 		}
-		if response := n.serve(handler, r, port); n.cross() {
+		if response := n.serve(handler, r, port); n.cross() { //nolint:bodyclose // The caller's to close.
 			answered <- response
 		}
 	})

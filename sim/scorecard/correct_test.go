@@ -67,7 +67,7 @@ func TestNoFalseAlarm(t *testing.T) {
 			random := rand.New(rand.NewPCG(*firstSeed+seed, 2))
 			trials = append(trials, trial{
 				target: target, seed: *firstSeed + seed, offset: 10 * time.Second, loss: []float64{0, 0.002, 0.02}[random.IntN(3)],
-				lag: []time.Duration{0, 1, 5, 40, 200, 200}[random.IntN(6)] * time.Millisecond,
+				lag: time.Duration([]int{0, 1, 5, 40, 200, 200}[random.IntN(6)]) * time.Millisecond,
 			})
 		}
 	}
@@ -85,7 +85,7 @@ func TestCorrectServersPass(t *testing.T) {
 	var trials []trial
 	for _, target := range targets(t) {
 		for seed := uint64(0); seed < uint64(target.runs(2, 60)) && !target.crowded; seed++ {
-			lag := []time.Duration{40, 0, 40, 5}[(*firstSeed+seed)%4] * time.Millisecond
+			lag := time.Duration([]int{40, 0, 40, 5}[(*firstSeed+seed)%4]) * time.Millisecond
 			trials = append(trials, trial{target: target, seed: *firstSeed + seed, lag: lag, offset: 10 * time.Second})
 		}
 	}

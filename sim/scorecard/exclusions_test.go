@@ -2,6 +2,7 @@ package scorecard
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/limitrig/limitrig/reference/evidence"
 )
@@ -15,8 +16,8 @@ var probeOf = map[string]string{
 
 // legal lists the faults that a built-in policy's assumptions allow.
 var legal = map[string][]string{
-	"causeloop":        {"rejections-count", "retry-whole-window", "wrong-content-type"},
-	"causeloop-redis":  {"retry-whole-window", "wrong-anchor", "wrong-content-type"},
+	"causeloop":        {"rejections-count", "retry-too-long", "retry-whole-window", "wrong-content-type"},
+	"causeloop-redis":  {"retry-too-long", "retry-whole-window", "wrong-anchor", "wrong-content-type"},
 	"coss":             {"reset-rounded-down", "headers-wrong-rule", "wrong-content-type"},
 	"coss-cached-auth": {"reset-rounded-down", "headers-wrong-rule", "wrong-content-type"},
 }
@@ -31,6 +32,10 @@ func exclusion(p pair, correct *evidence.Result) string {
 		return "the specification leaves it open"
 	case probe != "" && !ran:
 		return "the target is attacked without what the check " + probe + " needs, and the report says so"
+	case p.name == "lock-out" && (p.fault.Kind == "expiry" || p.fault.Kind == "algorithm" || name == "retry-too-long"):
+		return "a lock-out longer than the window hides when the window ends"
+	case p.name == "coss-risk" && (strings.HasPrefix(name, "one-too") || name == "retry-zero"):
+		return "one token of a bucket that gains 500 a second is below the printed resolution"
 	case name == "counter-per-url" && len(p.paths) < 2:
 		return "one URL is given"
 	case name == "wrong-hop" && p.mint == "":

@@ -47,9 +47,10 @@ var causes = map[string]string{
 	"replicas":            "replicas",
 	"counter-per-process": "replicas|same-key|count: .*processes may each keep a counter",
 
-	"key":            "same-key",
-	"shared-counter": "key",
-	"path-spelling":  "spelling",
+	"key":               "same-key",
+	"shared-counter":    "key",
+	"key-includes-port": "same-key|count: .*may include the client's port.",
+	"path-spelling":     "spelling",
 
 	"no-refund":           "refund",
 	"double-refund":       "refund",
@@ -90,7 +91,7 @@ func pairs(t *testing.T) (due []pair, excluded map[string][]string) {
 				return c.Name == "count" && c.Outcome == evidence.Passed && f.Touches(target.served(), c.Rule)
 			})
 			switch reason := exclusion(pair{target, f}, correct); {
-			case !tested || !regexp.MustCompile(*onlyFault).MatchString(f.Name):
+			case !tested || !regexp.MustCompile(target.only).MatchString(f.Name) || !regexp.MustCompile(*onlyFault).MatchString(f.Name):
 			case reason != "":
 				excluded[reason] = append(excluded[reason], f.Name+" on "+target.name)
 			default:

@@ -24,6 +24,7 @@ type target struct {
 	paths       []string
 	mint        string
 	header      http.Header
+	body        string
 	// file is an identities file.
 	file     string
 	replicas int
@@ -33,6 +34,10 @@ type target struct {
 	outage bool
 	// crowded says that somebody else is using the supplied identity.
 	crowded bool
+	// invalid lets the attack send invalid keys.
+	invalid bool
+	// only, if set, selects the faults to plant, where other targets have the same policy.
+	only string
 	// large targets send thousands of requests, and get a tenth of the runs.
 	large bool
 
@@ -92,7 +97,7 @@ var (
 
 var allTargets = []target{
 	{name: "cos", source: "cos", mint: "key", paths: twoPaths, replicas: 2, outage: true, large: true},
-	{name: "cos-short", source: "cos", set: shortCos, mint: "key", paths: twoPaths, outage: true},
+	{name: "cos-short", source: "cos", set: shortCos, mint: "key", paths: twoPaths, outage: true, invalid: true},
 	{name: "cos-one-key", source: "cos", set: shortCos, header: bearer},
 	{name: "cos-key-in-use", source: "cos", set: shortCos, header: bearer, crowded: true},
 	{name: "cos-identities", source: "cos", set: shortCos, file: organisations, replicas: 2, outage: true},
@@ -106,9 +111,11 @@ var allTargets = []target{
 	{name: "causeloop-redis-short", source: "causeloop-redis", set: shortCauseloop, mint: "ip", replicas: 2, outage: true},
 	{name: "coss", source: "coss", method: http.MethodPost, mint: "key", large: true},
 	{name: "coss-cached-auth", source: "coss-cached-auth", method: http.MethodPost, mint: "key", replicas: 2, large: true},
+	{name: "coss-read", source: "coss-cached-auth", mint: "key", only: "^retry|^refill-too|twice", large: true},
+	{name: "coss-invalid-keys", source: "coss-cached-auth", method: http.MethodPost, mint: "key", invalid: true, only: "401|one-too", large: true},
 	{name: "coss-one-key", source: "coss-cached-auth", method: http.MethodPost, header: bearer, large: true},
-	{name: "coss-risk", source: "coss-cached-auth", method: http.MethodPost, paths: []string{"/v1/risk/limit"}, mint: "key", large: true},
-	{name: "coss-sends", source: "coss-cached-auth", set: "default-plan=pro", method: http.MethodPost, paths: []string{"/v1/emails"}, mint: "key", file: sends, large: true},
+	{name: "coss-risk", source: "coss-cached-auth", method: http.MethodPost, paths: []string{"/v1/risk/limit"}, mint: "key", only: "one-too|twice|refill-too|retry-zero", large: true},
+	{name: "coss-sends", source: "coss-cached-auth", set: "default-plan=pro", method: http.MethodPost, paths: []string{"/v1/emails"}, body: `{"to": ["a@example.com"]}`, mint: "key", file: sends, only: "refund|replay|partial|never-fits", large: true},
 	{name: "bucket", source: bucket, mint: "key", paths: twoPaths, replicas: 2, outage: true},
 	{name: "bucket-one-key", source: bucket, header: apiKey},
 	{name: "bucket-key-in-use", source: bucket, header: apiKey, crowded: true},
@@ -133,7 +140,7 @@ func targets(t *testing.T) (loaded []*target) {
 		} else {
 			each.policy = policytest.Parse(t, each.source)
 		}
-		each.readings, each.method = each.policy.Readings(), cmp.Or(each.method, http.MethodGet)
+		each.readings, each.method = each.policy.Readings("sms.second", "email.marketing"), cmp.Or(each.method, http.MethodGet)
 		if each.paths == nil {
 			each.paths = []string{"/v1/things"}
 		}

@@ -116,9 +116,13 @@ func host(replica int) string { return fmt.Sprint("127.0.0.1:", 8080+replica) }
 
 func (tr trial) config(network *memnet.Network, down *atomic.Bool) attack.Config {
 	config := attack.Config{
-		Policy: tr.policy, Method: tr.method, Header: tr.header, Identities: tr.identities, Allow: attack.Permits,
+		Policy: tr.policy, Method: tr.method, Header: tr.header, Identities: tr.identities, Body: []byte(tr.body),
+		Allow:   []attack.Permit{attack.AllowGlobal, attack.AllowQuota, attack.AllowPaths},
 		MintKey: strings.Contains(tr.mint, "key"), MintIP: strings.Contains(tr.mint, "ip"), Transport: network,
 		Options: conform.Options{Tolerance: conform.DefaultTolerance, Exclusive: !tr.crowded},
+	}
+	if tr.invalid {
+		config.Allow = append(config.Allow, attack.AllowInvalidKeys)
 	}
 	replicas := max(tr.replicas, 1)
 	if tr.balanced {

@@ -16,7 +16,11 @@ import (
 var countFaults = []Fault{
 	{Name: "one-too-few", Summary: "admits one less than the limit", need: roomy, plant: capacityOffBy(-1)},
 	{Name: "one-too-many", Summary: "admits one more than the limit", need: anyRule, plant: capacityOffBy(1)},
-	{Name: "charges-twice", Summary: "charges each request twice", need: roomy, plant: charges(func(_ *http.Request, c *reference.Charge) { c.Cost *= 2 })},
+	{Name: "charges-twice", Summary: "charges each request twice", need: roomy, plant: charges(func(_ *http.Request, c *reference.Charge) {
+		if c.Limit.Role == reference.Allowance && !c.Gate {
+			c.Cost *= 2
+		}
+	})},
 	{Name: "never-accumulates", Summary: "forgets each charge at once", need: anyRule, plant: takes(func(next take) take {
 		return func(ctx context.Context, now limiter.Time, group []reference.Charge) (bool, error) {
 			return peek(ctx, next, now, group)

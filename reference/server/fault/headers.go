@@ -62,7 +62,7 @@ var (
 	resetIsUneven = need{"a reset that is rounded up to a second", func(s *site, l *reference.Limit) bool {
 		onSeconds := l.Calendar() && l.Period()%limiter.Second == 0
 		return header("", policies.QReset, func(n wire.Notation) bool {
-			return n.Round == policies.RoundUp && n.Step() == limiter.Second && !(onSeconds && n.Unit.Absolute())
+			return n.Round == policies.RoundUp && n.Step() == limiter.Second && (!onSeconds || !n.Unit.Absolute())
 		}).holds(s, l)
 	}}
 )

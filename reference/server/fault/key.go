@@ -49,7 +49,7 @@ func charges(edit func(r *http.Request, c *reference.Charge)) func(*site) {
 	return func(s *site) {
 		s.Hooks.Ticket = func(r *http.Request, t *reference.Ticket) {
 			for i := range t.Charges {
-				if s.touches(&t.Charges[i]) {
+				if rule := t.Charges[i].Limit.Rule; rule != nil && s.limit(rule.Name) != nil {
 					edit(r, &t.Charges[i])
 				}
 			}

@@ -2,6 +2,7 @@ package fault
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference"
@@ -24,10 +25,11 @@ func rule(what string, holds func(l *reference.Limit) bool) need {
 }
 
 func algorithm(algorithms ...policies.Algorithm) need {
-	what := "a " + algorithms[0].Words()
-	for _, a := range algorithms[1:] {
-		what += " or " + a.Words()
+	var words []string
+	for _, a := range algorithms {
+		words = append(words, a.Words())
 	}
+	what := "a " + strings.Join(words, " or ")
 	return rule(what, func(l *reference.Limit) bool { return !l.Per.Month && slices.Contains(algorithms, l.Rule.Algorithm) })
 }
 
