@@ -1,6 +1,7 @@
 package redisstore_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,6 +45,9 @@ func pick[T any](t *rapid.T, label string, values ...T) T {
 
 func drawRule(t *rapid.T, name, per string, refund bool) string {
 	algorithm := policies.Algorithm(pick(t, "algorithm", policies.FixedWindow.Choices()...))
+	if algorithm == policies.Concurrency && refund {
+		algorithm = policies.SlidingLog
+	}
 	limit := pick[int64](t, "limit", 3, 7, 1, 20, 999_999_999_989, policies.MaxCount, 0)
 	fields := []string{"name: " + name, "algorithm: " + string(algorithm), fmt.Sprint("limit: ", limit), pick(t, "by", "by: [ip]", "by: []")}
 	switch {
@@ -59,7 +63,7 @@ func drawRule(t *rapid.T, name, per string, refund bool) string {
 	}
 	fields = append(fields, "per: "+per, fmt.Sprint("refund: ", refund), "cost: "+pick(t, "cost", "n", "n", "1"),
 		pick(t, "option", "locked: false", "locked: false", "lockout: "+strings.Replace(per, "month", "1d", 1), "charged-by: {methods: POST}"))
-	if !refund {
+	if !refund && algorithm != policies.Concurrency {
 		fields = append(fields, "count-rejections: "+pick(t, "count-rejections", "false", "true"))
 	}
 	return strings.Join(fields, ", ")
@@ -141,8 +145,10 @@ func (h *history) decide() {
 func (h *history) refund() {
 	e := h.past[len(h.past)-1-rapid.IntRange(0, min(len(h.past)-1, 6)).Draw(h.t, "age")]
 	for i := range h.replicas {
-		if err := h.replicas[i].Refund(h.t.Context(), e.tickets[i], e.decisions[i], h.now); err != nil {
-			h.t.Fatal(err)
+		for _, giveBack := range []func(context.Context, *reference.Ticket, reference.Decision, limiter.Time) error{h.replicas[i].Refund, h.replicas[i].Release} {
+			if err := giveBack(h.t.Context(), e.tickets[i], e.decisions[i], h.now); err != nil {
+				h.t.Fatal(err)
+			}
 		}
 	}
 }

@@ -19,7 +19,7 @@ import (
 // that refunds can be tried.
 const DownstreamHeader = "X-Limitrig-Downstream"
 
-// ServiceTimeHeader, set to a time such as 200ms, makes the stand-in backend take
+// ServiceTimeHeader holds a time such as 200ms. The stand-in backend then takes
 // that long, up to maxServiceTime, so that concurrency rules can be tried.
 const ServiceTimeHeader = "X-Limitrig-Service-Time"
 
