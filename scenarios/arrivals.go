@@ -1,107 +1,201 @@
 package scenarios
 
 import (
-	"container/heap"
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/limitrig/limitrig/policies"
 )
+
+// Partitions is the number of parts that the clients are dealt into. Each part
+// draws its own random numbers, so it sends the same alone as with the others.
+const Partitions = 16
+
+// PartitionOf returns the part that a client belongs to.
+func PartitionOf(group, client int) int { return (group + client) % Partitions }
 
 // An Arrival is one request, from one client of the group at this position in
 // Scenario.Traffic.
 type Arrival struct {
 	At            time.Duration
 	Group, Client int
+	// Kind is a position in the group's Mix.
+	Kind int
+	// Alias numbers the address that the client forges, from 0 up to Spoof.
+	Alias int
 }
 
-// Arrivals yields the requests of a scenario in time order. Within one instant,
-// groups go in the order of the file, and a group's rate before its bursts. It
-// is not safe for concurrent use.
-type Arrivals struct{ queue queue }
+// Arrivals yields the first attempts of a scenario in time order, and React gives
+// what follows from their responses. Within one instant, groups go in the order
+// of the file, and a group's rate before its bursts. It is not safe for concurrent
+// use.
+type Arrivals struct {
+	groups []*sender
+	// heads is a heap.
+	heads []head
+}
 
 // Arrivals returns the scenario's requests. They depend on the traffic and the
 // seed alone, and a group's do not change with the other groups.
 func (s *Scenario) Arrivals(seed uint64) *Arrivals {
+	return s.arrivals(seed, func(int) stride { return stride{0, 1} })
+}
+
+// Partition returns those of the Arrivals that belong to one part.
+func (s *Scenario) Partition(seed uint64, part int) *Arrivals {
+	return s.arrivals(seed, func(group int) stride { return stride{(part - group) & (Partitions - 1), Partitions} })
+}
+
+// A stride is the clients first, first+step, and so on.
+type stride struct{ first, step int }
+
+func (s *Scenario) arrivals(seed uint64, clients func(group int) stride) *Arrivals {
 	a := &Arrivals{}
 	for i, g := range s.Traffic {
-		for _, src := range g.sources(seed) {
-			if h := (&head{source: src, group: i, order: len(a.queue)}); h.advance() {
-				a.queue = append(a.queue, h)
+		from := newSender(g, seed, clients(i))
+		a.groups = append(a.groups, from)
+		for _, src := range from.sources(seed, clients(i), time.Time(s.Start)) {
+			if at, client, ok := src.next(); ok {
+				a.heads = append(a.heads, head{at: at, order: len(a.heads), feed: &feed{src, from, i, client}})
 			}
 		}
 	}
-	heap.Init(&a.queue)
+	slices.SortStableFunc(a.heads, func(x, y head) int { return cmp.Compare(x.at, y.at) }) // A sorted list is a heap.
 	return a
 }
 
-// Next returns the next request, if there is one. It does not allocate.
+// Next returns the next request, if there is one.
 func (a *Arrivals) Next() (Arrival, bool) {
-	if len(a.queue) == 0 {
-		return Arrival{}, false
-	}
-	h := a.queue[0]
-	next := Arrival{time.Duration(h.at) * time.Microsecond, h.group, h.client}
-	if !h.advance() {
-		heap.Pop(&a.queue)
-	} else if len(a.queue) > 1 {
-		heap.Fix(&a.queue, 0)
-	}
-	return next, true
+	var one [1]Arrival
+	n := a.Read(one[:])
+	return one[0], n == 1
 }
 
-func (g *Group) sources(seed uint64) []source {
-	var sources []source
-	switch {
-	case g.Rate == nil:
-	case g.Arrivals == Poisson:
-		sources = append(sources, newPoisson(g, stream(seed, "traffic "+g.Name)))
-	default:
-		sources = append(sources, newEven(g))
+// Read fills batch with the next requests, and returns how many there were. It
+// does not allocate.
+func (a *Arrivals) Read(batch []Arrival) int {
+	for i := range batch {
+		if len(a.heads) == 0 {
+			return i
+		}
+		h, next := &a.heads[0], &batch[i]
+		next.At, next.Group, next.Client, next.Kind, next.Alias = time.Duration(h.at)*time.Microsecond, h.group, h.client, 0, 0
+		if h.sender.varies {
+			h.sender.choose(next)
+		}
+		var ok bool
+		if h.at, h.client, ok = h.source.next(); !ok {
+			last := len(a.heads) - 1
+			*h, a.heads = a.heads[last], a.heads[:last]
+		}
+		if len(a.heads) > 1 {
+			a.sink()
+		}
 	}
-	for _, b := range g.Bursts {
-		sources = append(sources, newBurst(g, b))
-	}
-	return sources
+	return len(batch)
 }
 
-// stream returns the random numbers of one component, which no other's draws
-// can disturb.
-func stream(seed uint64, component string) *rand.Rand {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s", seed, component))
-	return rand.New(rand.NewPCG(binary.BigEndian.Uint64(sum[:]), binary.BigEndian.Uint64(sum[8:])))
+// A head is a source and the time of its next request.
+type head struct {
+	at    int64
+	order int
+	*feed
+}
+
+type feed struct {
+	source        source
+	sender        *sender
+	group, client int
+}
+
+func (h head) before(other head) bool {
+	return h.at < other.at || h.at == other.at && h.order < other.order
+}
+
+// sink moves the first head down to its place. container/heap would double the
+// cost of a request.
+func (a *Arrivals) sink() {
+	heads, moved, i := a.heads, a.heads[0], 0
+	for child := 1; child < len(heads); child = 2*i + 1 {
+		if child+1 < len(heads) && heads[child+1].before(heads[child]) {
+			child++
+		}
+		if !heads[child].before(moved) {
+			break
+		}
+		heads[i], i = heads[child], child
+	}
+	heads[i] = moved
+}
+
+// A sender is a group as it runs.
+type sender struct {
+	*Group
+	lanes [Partitions]*lane
+	// varies says that the requests of one client differ.
+	varies bool
+	// weights holds the running sum over the mix.
+	weights []float64
+}
+
+// A lane is the clients of a group that fall in one partition.
+type lane struct {
+	clients, sent int
+	// Reactions draw from chance alone, so that they do not change the mix.
+	mix, chance *rand.Rand
+}
+
+func newSender(g *Group, seed uint64, clients stride) *sender {
+	s := &sender{Group: g, varies: len(g.Mix) > 1 || g.Spoof > 1}
+	for i := clients.first; i < min(g.Clients, Partitions); i += clients.step {
+		s.lanes[i] = &lane{
+			clients: (g.Clients - i + Partitions - 1) / Partitions,
+			mix:     Stream(seed, "mix", g.Name, i), chance: Stream(seed, "reactions", g.Name, i),
+		}
+	}
+	var sum float64
+	for _, k := range g.Mix {
+		sum += float64(k.Weight)
+		s.weights = append(s.weights, sum)
+	}
+	return s
+}
+
+func (s *sender) lane(client int) *lane { return s.lanes[client%Partitions] }
+
+// choose sets the kind and the alias of a new call.
+func (s *sender) choose(a *Arrival) {
+	l := s.lane(a.Client)
+	if len(s.weights) > 1 {
+		a.Kind = pick(s.weights, l.mix)
+	}
+	if s.Spoof > 1 {
+		a.Alias, l.sent = l.sent/l.clients%s.Spoof, l.sent+1
+	}
+}
+
+// pick returns a position at random, given the running sum of their weights.
+func pick(sums []float64, random *rand.Rand) int {
+	i, _ := slices.BinarySearch(sums, random.Float64()*sums[len(sums)-1])
+	return i
+}
+
+// Stream returns the random numbers of one part of one component of a run, which
+// no other's draws can disturb.
+func Stream(seed uint64, component, name string, part int) *rand.Rand {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s %d %s", seed, component, part, name))
+	// Padded to a cache line: the partitions draw on different cores.
+	padded := &struct {
+		rand.PCG
+		_ [48]byte
+	}{}
+	padded.Seed(binary.BigEndian.Uint64(sum[:]), binary.BigEndian.Uint64(sum[8:]))
+	return rand.New(&padded.PCG)
 }
 
 func micros(d policies.Duration) int64 { return time.Duration(d).Microseconds() }
-
-// A head is a source and its next request.
-type head struct {
-	source               source
-	at                   int64
-	group, client, order int
-}
-
-func (h *head) advance() (ok bool) {
-	h.at, h.client, ok = h.source.next()
-	return ok
-}
-
-// queue implements heap.Interface.
-type queue []*head
-
-func (q queue) Len() int      { return len(q) }
-func (q queue) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
-func (q *queue) Push(h any)   { *q = append(*q, h.(*head)) }
-
-func (q queue) Less(i, j int) bool {
-	return q[i].at < q[j].at || q[i].at == q[j].at && q[i].order < q[j].order
-}
-
-func (q *queue) Pop() any {
-	last := (*q)[len(*q)-1]
-	*q = (*q)[:len(*q)-1]
-	return last
-}

@@ -44,12 +44,20 @@ traffic:
   - {clients: 2, bursts: [{at: 2s, count: 2}, {at: 0s, count: 3, over: 1s}]}
   - {rate: 2/s, from: 1500ms, until: 2500ms}
   - {bursts: {at: 2s, count: 1}}`)
-	want := []Arrival{
+	type sent struct {
+		at            time.Duration
+		group, client int
+	}
+	var got []sent
+	for _, a := range arrivals(s, 1) {
+		got = append(got, sent{a.At, a.Group, a.Client})
+	}
+	want := []sent{
 		{0, 0, 0}, {0, 0, 1}, {333333 * us, 0, 0}, {333333 * us, 0, 1}, {666666 * us, 0, 0}, {666666 * us, 0, 1},
 		{1500 * ms, 1, 0},
 		{2 * sec, 0, 0}, {2 * sec, 0, 1}, {2 * sec, 0, 0}, {2 * sec, 0, 1}, {2 * sec, 1, 0}, {2 * sec, 2, 0},
 	}
-	if got := arrivals(s, 1); !slices.Equal(got, want) {
+	if !slices.Equal(got, want) {
 		t.Errorf("got  %v\nwant %v", got, want)
 	}
 }
@@ -108,7 +116,7 @@ traffic:
   - {ip: 192.0.2.1, bursts: {at: 0s, count: 1}}`)
 		pick := s.Balancer(seed)
 		for _, a := range arrivals(s, seed) {
-			picked = append(picked, pick(a))
+			picked = append(picked, pick(&a))
 		}
 		return picked
 	}

@@ -8,27 +8,57 @@ import (
 	"github.com/limitrig/limitrig/policies/yamlfile"
 )
 
-// A Group is a number of clients that send the same request in the same way.
-// Each has its own address, key and organisation, unless Caller fixes one for
-// them all. Groups that fix the same value share it.
+// A Group is a number of clients that behave alike. Each has its own address, key
+// and organisation, unless Caller fixes one for them all. Groups that fix the same
+// value share it.
 type Group struct {
 	Name    string `yaml:"name" doc:"Names the group in reports and in expect; group-1 and so on if left out."`
 	Clients int    `yaml:"clients" doc:"How many clients there are; 1 if left out."`
 	policies.Caller
-	Credentials Credentials `yaml:"credentials" doc:"Whether keys are valid, invalid or not sent; valid if left out."`
+	// Plans is empty in a loaded scenario, which has a group for each instead.
+	Plans map[string]Number `yaml:"plans" doc:"Shares of the clients by plan. Each plan becomes a group, named GROUP/PLAN."`
+	Spoof int               `yaml:"spoof" doc:"How many made-up addresses each client puts, in turn, first in the forwarding header."`
 
-	Request        Request    `yaml:"request" doc:"The method and the path; GET / if left out."`
-	IdempotencyKey string     `yaml:"idempotency-key" doc:"Sent with every request, so that an organisation's later ones are replays."`
-	Downstream     Downstream `yaml:"downstream" doc:"What the backend does with an admitted request; accept if left out."`
+	Sending
+	// Mix has at least one item in a loaded scenario, and is all that the group sends.
+	Mix []*Kind `yaml:"mix" doc:"Kinds of request, drawn at random. Each takes from the group what it leaves out."`
+	// Client is nil for clients that ignore every response.
+	Client *Client `yaml:"client" doc:"How the clients react: a named client, or its rules. They do not if left out."`
 
 	From     policies.Duration `yaml:"from" doc:"When the group starts; time 0 if left out."`
-	Until    policies.Duration `yaml:"until" doc:"When it stops; the end of the run if left out."`
+	Until    policies.Duration `yaml:"until" doc:"When it stops making new calls; the end of the run if left out."`
 	Rate     *Rate             `yaml:"rate" doc:"How often each client sends: 12/s, 60/min, 0.5/s or 3/7s."`
-	Arrivals Spacing           `yaml:"arrivals" doc:"How requests at that rate are spaced; even if left out."`
+	Arrivals Spacing           `yaml:"arrivals" doc:"How requests at that rate are spaced; even if left out, or poisson under zipf."`
+	Changes  []RateChange      `yaml:"changes" doc:"Ramps and steps of the rate, in time order."`
+	On       policies.Duration `yaml:"on" doc:"How long the rate holds before each silence."`
+	Off      policies.Duration `yaml:"off" doc:"How long each silence lasts."`
+	Daily    *Daily            `yaml:"daily" doc:"A daily cycle of the rate."`
+	Zipf     Number            `yaml:"zipf" doc:"Client n sends in proportion to 1/n to this power; rate is then their mean."`
 	Bursts   []Burst           `yaml:"bursts" doc:"Requests at chosen times, besides any rate."`
 
 	node *yamlfile.Node
 }
+
+// Sending is what a request is, and what becomes of it behind the limiter.
+type Sending struct {
+	Request        Request           `yaml:"request" doc:"The method and the path; GET / if left out."`
+	Credentials    Credentials       `yaml:"credentials" doc:"Whether keys are valid, invalid or not sent; valid if left out."`
+	IdempotencyKey string            `yaml:"idempotency-key" doc:"Sent with every request, so that an organisation's later ones are replays."`
+	Downstream     Downstream        `yaml:"downstream" doc:"What the backend does with an admitted request; accept if left out."`
+	Scheduled      policies.Duration `yaml:"scheduled" doc:"The send is charged and answered at once, and reaches the backend this much later."`
+	WebSocket      bool              `yaml:"websocket" doc:"It is a message on an open WebSocket, which no rule sees."`
+}
+
+// A Kind is one kind of request in a group's mix.
+type Kind struct {
+	Weight Number `yaml:"weight" doc:"Its share of the group's calls, against the other weights; 1 if left out."`
+	Sending
+	Attributes map[string]string `yaml:"attributes" doc:"Values of the policy's attributes, besides the group's."`
+
+	node *yamlfile.Node
+}
+
+func (g *Group) pauses() bool { return g.Client != nil && g.Client.Pause > 0 }
 
 // A Burst is a number of requests from each client of a group.
 type Burst struct {
@@ -37,11 +67,19 @@ type Burst struct {
 	Over  policies.Duration `yaml:"over" doc:"The span that they are spread evenly over; one instant if left out."`
 }
 
-// Requests is about how many requests the group sends.
+// Requests is about how many calls the group makes, were its rate always at its
+// highest.
 func (g *Group) Requests() float64 {
 	var each float64
-	if g.Rate != nil {
-		each = float64(time.Duration(g.Until-g.From).Microseconds())/g.Rate.gap() + 1
+	switch length := float64(time.Duration(g.Until - g.From).Microseconds()); {
+	case g.pauses():
+		each = length/float64(micros(g.Client.Pause)) + 1
+	case g.Rate != nil:
+		highest := g.Rate.density()
+		for _, c := range g.Changes {
+			highest = max(highest, c.Rate.density())
+		}
+		each = length*highest + 1
 	}
 	for _, b := range g.Bursts {
 		each += float64(b.Count)
@@ -49,14 +87,21 @@ func (g *Group) Requests() float64 {
 	return each * float64(g.Clients)
 }
 
-// Under returns what the group fixes of its callers, less any plan or attribute
-// that p does not know.
-func (g *Group) Under(p *policies.Policy) policies.Caller {
+// CallerOf returns what the group fixes of those who send a kind of request.
+func (g *Group) CallerOf(k *Kind) policies.Caller {
 	c := g.Caller
+	c.Attributes = map[string]string{}
+	maps.Copy(c.Attributes, g.Attributes)
+	maps.Copy(c.Attributes, k.Attributes)
+	return c
+}
+
+// Under is CallerOf, less any plan or attribute that p does not know.
+func (g *Group) Under(p *policies.Policy, k *Kind) policies.Caller {
+	c := g.CallerOf(k)
 	if _, known := p.Plans[c.Plan]; !known {
 		c.Plan = ""
 	}
-	c.Attributes = maps.Clone(c.Attributes)
 	maps.DeleteFunc(c.Attributes, func(name, _ string) bool {
 		_, known := p.Attributes[name]
 		return !known

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"embed"
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
 	"time"
@@ -49,35 +50,95 @@ func Parse(source yamlfile.Source) (*Scenario, error) {
 	if err := tree.Decode(s); err != nil {
 		return nil, err
 	}
-	s.fillDefaults()
-	if err := s.validate(); err != nil {
+	if err := s.fillDefaults(); err != nil {
 		return nil, err
 	}
-	if s.Deployment.Skew == nil {
-		s.Deployment.Skew = make([]Offset, s.Deployment.Replicas)
+	if err := s.validate(); err != nil {
+		return nil, err
 	}
 	return s, nil
 }
 
 // fillDefaults leaves alone a zero that was written, which is a mistake.
-func (s *Scenario) fillDefaults() {
-	for i, g := range s.Traffic {
-		g.node = s.tree.At("traffic").Item(i)
-		g.Name = cmp.Or(g.Name, fmt.Sprint("group-", i+1))
-		g.Credentials, g.Downstream, g.Arrivals = cmp.Or(g.Credentials, Valid), cmp.Or(g.Downstream, Accept), cmp.Or(g.Arrivals, Even)
-		if g.node.Get("clients") == nil {
-			g.Clients = 1
+func (s *Scenario) fillDefaults() error {
+	written := s.Traffic
+	s.Traffic = nil
+	for i, g := range written {
+		g.node, g.Name = s.tree.At("traffic").Item(i), cmp.Or(g.Name, fmt.Sprint("group-", i+1))
+		if err := g.fillDefaults(s.Duration); err != nil {
+			return err
 		}
-		if g.node.Get("request") == nil {
-			g.Request = Request{http.MethodGet, url.URL{Path: "/"}}
+		groups, err := g.byPlan()
+		if err != nil {
+			return err
 		}
-		if g.node.Get("until") == nil {
-			g.Until = s.Duration
-		}
+		s.Traffic = append(s.Traffic, groups...)
 	}
 	for i := range s.Events {
-		if s.tree.At("events").Item(i).Get("for") == nil {
-			s.Events[i].For = s.Duration
+		e := &s.Events[i]
+		if e.node = s.tree.At("events").Item(i); e.lasts() && e.node.Get("for") == nil {
+			e.For = s.Duration
 		}
 	}
+	return nil
+}
+
+func (g *Group) fillDefaults(duration policies.Duration) error {
+	if g.Zipf > 0 {
+		g.Arrivals = cmp.Or(g.Arrivals, Poisson)
+	}
+	g.Credentials, g.Downstream, g.Arrivals = cmp.Or(g.Credentials, Valid), cmp.Or(g.Downstream, Accept), cmp.Or(g.Arrivals, Even)
+	if g.node.Get("clients") == nil {
+		g.Clients = 1
+	}
+	if g.node.Get("request") == nil {
+		g.Request = Request{http.MethodGet, url.URL{Path: "/"}}
+	}
+	if g.node.Get("until") == nil {
+		g.Until = duration
+	}
+	for i, k := range g.Mix {
+		*k = Kind{Weight: 1, Sending: g.Sending, node: g.node.At("mix").Item(i)}
+		if err := k.node.Decode(k); err != nil { // Once more, now over the group's values.
+			return err
+		}
+	}
+	if g.Mix == nil {
+		g.Mix = []*Kind{{Weight: 1, Sending: g.Sending, node: g.node}}
+	}
+	if g.Client == nil {
+		return nil
+	}
+	return g.completeClient()
+}
+
+// byPlan splits a group whose clients are on several plans.
+func (g *Group) byPlan() (groups []*Group, _ error) {
+	n := g.node.Get("plans")
+	if n == nil {
+		return []*Group{g}, nil
+	}
+	if other := g.firstOf("plan", "organisation", "key"); other != nil {
+		return nil, other.KeyPlace.Errorf("%q gives all the clients one plan, and plans gives several; keep one of the two", other.Key)
+	}
+	var total, sum Number
+	for _, plan := range n.Children {
+		total += g.Plans[plan.Key]
+	}
+	if total == 0 {
+		return nil, n.Errorf("no plan has a share; write shares such as {free: 80%%, pro: 20%%}")
+	}
+	dealt := 0
+	for _, plan := range n.Children {
+		sum += g.Plans[plan.Key]
+		part := *g
+		part.Name, part.Plan, part.Plans = g.Name+"/"+plan.Key, plan.Key, nil
+		if part.Clients = int(math.Round(float64(sum/total)*float64(g.Clients))) - dealt; part.Clients == 0 {
+			return nil, plan.Invalid("is less than one of the %d clients; raise the share or the clients", g.Clients)
+		}
+		part.node = g.node.Clone() // So that an error about the plan points at its name.
+		part.node.Put(&yamlfile.Node{Kind: yamlfile.Scalar, Key: "plan", Text: plan.Key, Place: plan.KeyPlace})
+		groups, dealt = append(groups, &part), dealt+part.Clients
+	}
+	return groups, nil
 }

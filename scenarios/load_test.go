@@ -132,7 +132,7 @@ func TestBadFiles(t *testing.T) {
 
 		{good + "events: [{at: 1m, redis: down}]", "4:15", `"1m"`, "earlier time"},
 		{good + "events: [{at: 1s, for: 0s, redis: down}]", "4:24", `"0s"`, "20s"},
-		{good + "events: [{at: 1s, redis: slow}]", "4:26", `"slow"`, "down"},
+		{good + "events: [{at: 1s, redis: slow}]", "4:26", `"slow"`, "latency: 300ms"},
 
 		{good + "expect: {admit: 1}", "4:10", `"admit"`, `did you mean "admitted"`},
 		{good + "expect: {admitted: {}}", "4:20", "neither one count nor a range", "{min: 100}"},

@@ -34,12 +34,14 @@ func (s *Scenario) LoadPolicy(ref string, settings ...policies.Setting) (p *poli
 		return nil, err
 	}
 	for _, g := range s.Traffic {
-		err = cmp.Or(err, g.checkUnder(p, own))
+		for _, k := range g.Mix {
+			err = cmp.Or(err, g.checkUnder(p, k, own))
+		}
 	}
 	if own || !s.Builtin {
 		err = cmp.Or(err, s.checkSubjects("rules", "rule", p.RuleNames()))
 	}
-	if err = cmp.Or(err, s.checkPlans(p), s.checkSize(p)); err != nil {
+	if err = cmp.Or(err, s.checkPlans(p), s.checkAmendments(p, own), s.checkSize(p)); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -60,20 +62,22 @@ func (s *Scenario) loadOwn(settings []policies.Setting) (*policies.Policy, error
 	return policies.Parse(source, append(first, settings...)...)
 }
 
-func (g *Group) checkUnder(p *policies.Policy, own bool) error {
+func (g *Group) checkUnder(p *policies.Policy, k *Kind, own bool) error {
+	caller := g.CallerOf(k)
 	switch {
 	case !own:
-		return p.CheckCaller(g.node, g.Under(p), false)
-	case g.IdempotencyKey != "" && p.Idempotency == nil:
-		return g.node.At("idempotency-key").Invalid("means nothing to %s; add an idempotency section to the policy, or remove this line", p.Name)
+		caller = g.Under(p, k)
+	case k.IdempotencyKey != "" && p.Idempotency == nil:
+		return cmp.Or(k.node.Get("idempotency-key"), g.node.Get("idempotency-key")).
+			Invalid("means nothing to %s; add an idempotency section to the policy, or remove this line", p.Name)
 	}
-	return p.CheckCaller(g.node, g.Caller, true)
+	return cmp.Or(p.CheckCaller(g.node, caller, own), p.CheckCaller(k.node, caller, own))
 }
 
 // checkPlans keeps each organisation on one plan. Every amount has its own
 // counters, so groups on two plans would silently share nothing.
 func (s *Scenario) checkPlans(p *policies.Policy) error {
-	plan := func(g *Group) string { return cmp.Or(g.Under(p).Plan, p.DefaultPlan) }
+	plan := func(g *Group) string { return cmp.Or(g.Under(p, g.Mix[0]).Plan, p.DefaultPlan) }
 	first := map[string]*Group{}
 	for _, g := range s.Traffic {
 		owner := cmp.Or(g.Organisation, g.Key)
@@ -87,9 +91,9 @@ func (s *Scenario) checkPlans(p *policies.Policy) error {
 
 // checkSize bounds memory, as if every client met every rule.
 func (s *Scenario) checkSize(p *policies.Policy) error {
-	spread, copies := s.Deployment.Spread(p), 1
-	if p.Store.Scope == policies.PerReplica || p.Store.OnFailure == policies.FailLocal && len(s.Events) > 0 {
-		copies = s.Deployment.Replicas
+	spread, copies := s.Spread(p), 1
+	if !s.Deployment.Shared(p) || p.Store.OnFailure == policies.FailLocal && len(s.Events) > 0 {
+		copies = s.AllReplicas()
 	}
 	var each int64 // counters for one client
 	for i, amounts := range p.Amounts() {
@@ -104,7 +108,11 @@ func (s *Scenario) checkSize(p *policies.Policy) error {
 		}
 		each += int64(copies) + skewed
 	}
-	if counters := each * int64(s.Clients()); counters > maxCounters {
+	var callers int64
+	for _, g := range s.Traffic {
+		callers += int64(g.Clients * max(g.Spoof, 1))
+	}
+	if counters := each * callers; counters > maxCounters {
 		return s.tree.At("traffic").KeyPlace.Errorf("%d clients could need %d counters under %s, over the limit of %d; use fewer clients or replicas, or less skew",
 			s.Clients(), counters, p.Name, maxCounters)
 	}

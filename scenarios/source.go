@@ -3,6 +3,7 @@ package scenarios
 import (
 	"math"
 	"math/rand/v2"
+	"time"
 )
 
 // A source yields one shape of traffic in time order, in microseconds. It is
@@ -11,55 +12,156 @@ type source interface {
 	next() (at int64, client int, ok bool)
 }
 
-// rounds has every client send in turn, once in each round. Round k is at
-// k/rate rounded down: the remainder is carried, so nothing drifts.
+// sources returns what the given clients of the group send of their own accord.
+func (s *sender) sources(seed uint64, clients stride, start time.Time) (sources []source) {
+	if clients.first >= s.Clients {
+		return nil
+	}
+	turns := func(b beat) source {
+		return &rounds{beat: b, stride: clients, client: s.Clients, clients: s.Clients, until: micros(s.Until)}
+	}
+	switch {
+	case s.pauses():
+		return []source{&staggered{s.Group, clients}}
+	case s.Rate == nil:
+	case s.Arrivals == Poisson:
+		total := s.popularity(stride{0, 1}, nil)
+		for i := clients.first; i < min(s.Clients, Partitions); i += clients.step {
+			sources = append(sources, s.newPoisson(i, total, Stream(seed, "traffic", s.Name, i), start))
+		}
+	case s.shaped():
+		sources = append(sources, turns(&shapedBeat{curve: newCurve(s.Group, start)}))
+	default:
+		sources = append(sources, turns(&evenBeat{rate: *s.Rate, at: micros(s.From), left: math.MaxInt64}))
+	}
+	for _, b := range s.Bursts {
+		sources = append(sources, turns(&evenBeat{rate: Rate{b.Count, micros(b.Over)}, at: micros(b.At), left: b.Count}))
+	}
+	return sources
+}
+
+// never is later than the end of any run.
+const never = math.MaxInt64
+
+// A beat yields the times of rounds, and then never.
+type beat interface{ tick() int64 }
+
+// rounds has every client send in turn, once on each beat.
 type rounds struct {
-	rate            Rate
-	at, remainder   int64
-	until, left     int64
+	beat beat
+	stride
+	at, until       int64
 	client, clients int
 }
 
-func newEven(g *Group) *rounds {
-	return &rounds{rate: *g.Rate, at: micros(g.From), until: micros(g.Until), left: math.MaxInt64, clients: g.Clients}
-}
-
-func newBurst(g *Group, b Burst) *rounds {
-	return &rounds{rate: Rate{b.Count, micros(b.Over)}, at: micros(b.At), until: micros(g.Until), left: b.Count, clients: g.Clients}
-}
-
 func (r *rounds) next() (at int64, client int, ok bool) {
-	if r.client == r.clients {
-		r.client, r.left = 0, r.left-1
-		r.at, r.remainder = r.at+r.rate.micros/r.rate.count, r.remainder+r.rate.micros%r.rate.count
-		if r.remainder >= r.rate.count {
-			r.at, r.remainder = r.at+1, r.remainder-r.rate.count
-		}
+	if r.client += r.step; r.client >= r.clients {
+		r.client, r.at = r.first, r.beat.tick()
 	}
-	r.client++
-	return r.at, r.client - 1, r.left > 0 && r.at < r.until
+	return r.at, r.client, r.at < r.until
 }
 
-// poisson is the clients' independent streams merged into one: a single stream
-// at their total rate, with each request from a client picked at random.
+// evenBeat puts round k at k/rate rounded down: the remainder is carried, so
+// nothing drifts.
+type evenBeat struct {
+	rate                Rate
+	at, remainder, left int64
+}
+
+func (b *evenBeat) tick() (at int64) {
+	if b.left--; b.left < 0 {
+		return never
+	}
+	at = b.at
+	b.at, b.remainder = b.at+b.rate.micros/b.rate.count, b.remainder+b.rate.micros%b.rate.count
+	if b.remainder >= b.rate.count {
+		b.at, b.remainder = b.at+1, b.remainder-b.rate.count
+	}
+	return at
+}
+
+// shapedBeat has a round as soon as the rate is above 0, and another whenever it
+// has added up to one more request.
+type shapedBeat struct {
+	curve *curve
+	step  float64
+}
+
+func (b *shapedBeat) tick() (at int64) {
+	at, b.step = b.curve.advance(b.step), 1
+	return at
+}
+
+// staggered starts clients that pause, spread evenly over one pause.
+type staggered struct {
+	group *Group
+	stride
+}
+
+func (s *staggered) next() (at int64, client int, ok bool) {
+	g := s.group
+	client, s.first = s.first, s.first+s.step
+	at = micros(g.From) + int64(float64(micros(g.Client.Pause))*float64(client)/float64(g.Clients))
+	return at, client, client < g.Clients && at < micros(g.Until)
+}
+
+// poisson is the independent streams of a lane's clients merged into one: a
+// single stream at their total rate, with each request from a client at random.
 type poisson struct {
-	random    *rand.Rand
+	random *rand.Rand
+	// gap is the mean, in microseconds, or in one client's requests along a curve.
 	gap       float64
+	curve     *curve
 	at, until int64
 	// fraction is the part of a microsecond past at. Kept apart, it is as precise
 	// late in a long run as at the start.
-	fraction float64
-	clients  int
+	fraction       float64
+	first, clients int
+	// weights holds the running sum over the clients, if they differ.
+	weights []float64
 }
 
-func newPoisson(g *Group, random *rand.Rand) *poisson {
-	return &poisson{random: random, gap: g.Rate.gap() / float64(g.Clients), at: micros(g.From), until: micros(g.Until), clients: g.Clients}
+func (s *sender) newPoisson(lane int, total float64, random *rand.Rand, start time.Time) *poisson {
+	p := &poisson{random: random, at: micros(s.From), until: micros(s.Until), first: lane, clients: s.lanes[lane].clients}
+	if s.Zipf > 0 {
+		p.weights = make([]float64, p.clients)
+	}
+	p.gap = total / s.popularity(stride{lane, Partitions}, p.weights) / float64(s.Clients)
+	if s.shaped() {
+		p.curve = newCurve(s.Group, start)
+	} else {
+		p.gap *= s.Rate.gap()
+	}
+	return p
+}
+
+// popularity sums the weights of some clients, and notes each step in any sums.
+func (g *Group) popularity(clients stride, sums []float64) (sum float64) {
+	if g.Zipf == 0 {
+		return float64((g.Clients - clients.first + clients.step - 1) / clients.step)
+	}
+	for i := clients.first; i < g.Clients; i += clients.step {
+		if sum += math.Exp(-float64(g.Zipf) * math.Log(float64(i+1))); sums != nil {
+			sums[i/clients.step] = sum
+		}
+	}
+	return sum
 }
 
 func (p *poisson) next() (at int64, client int, ok bool) {
 	// The conversion forbids a fused multiply-add, which only some processors use.
-	p.fraction += float64(p.random.ExpFloat64() * p.gap)
-	whole := int64(p.fraction)
-	p.at, p.fraction = p.at+whole, p.fraction-float64(whole)
-	return p.at, p.random.IntN(p.clients), p.at < p.until
+	if gap := float64(p.random.ExpFloat64() * p.gap); p.curve != nil {
+		p.at = p.curve.advance(gap)
+	} else if p.fraction += gap; p.fraction < never/2 {
+		whole := int64(p.fraction)
+		p.at, p.fraction = p.at+whole, p.fraction-float64(whole)
+	} else {
+		return 0, 0, false
+	}
+	if p.weights != nil {
+		client = pick(p.weights, p.random)
+	} else {
+		client = p.random.IntN(p.clients)
+	}
+	return p.at, p.first + client*Partitions, p.at < p.until
 }

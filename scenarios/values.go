@@ -1,11 +1,14 @@
 package scenarios
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"math/big"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -28,8 +31,12 @@ func (r *Rate) UnmarshalText(text []byte) error {
 		return fmt.Errorf("ends in a time that %w", err)
 	}
 	count, _ := new(big.Rat).SetString(strings.ReplaceAll(parts[1], ",", "")) // The pattern lets only numbers through.
-	if count.Sign() == 0 || per == 0 {
-		return errors.New("holds a zero; write a count and a time above 0")
+	if per == 0 {
+		return errors.New("ends in no time at all; write a time above 0")
+	}
+	if count.Sign() == 0 {
+		*r = Rate{micros: 1}
+		return nil
 	}
 	gap := new(big.Rat).Quo(big.NewRat(time.Duration(per).Microseconds(), 1), count)
 	if !gap.Num().IsInt64() || gap.Cmp(big.NewRat(policies.MaxDuration.Microseconds(), 1)) > 0 {
@@ -41,6 +48,51 @@ func (r *Rate) UnmarshalText(text []byte) error {
 
 // gap is the mean time between requests, in microseconds.
 func (r Rate) gap() float64 { return float64(r.micros) / float64(r.count) }
+
+// density is the number of requests in one microsecond.
+func (r Rate) density() float64 { return float64(r.count) / float64(r.micros) }
+
+// A Number is not negative, and may have a fraction.
+type Number float64
+
+var numberPattern = regexp.MustCompile(`^(\d{1,12}(?:\.\d{1,12})?|\.\d{1,12}) *(%|ppm|)$`)
+
+// UnmarshalText reads such forms as 3, 1.1, 20% and 50ppm.
+func (n *Number) UnmarshalText(text []byte) error {
+	parts := numberPattern.FindStringSubmatch(strings.ToLower(string(text)))
+	if parts == nil {
+		return errors.New("is not a number of 0 or more; write one such as 3, 1.1 or 20%")
+	}
+	value, err := strconv.ParseFloat(parts[1]+map[string]string{"%": "e-2", "ppm": "e-6"}[parts[2]], 64)
+	*n = Number(value)
+	return err
+}
+
+// A Drift is the share of passing time that a clock gains, or loses if negative.
+type Drift float64
+
+// UnmarshalText reads such forms as 50ppm and -0.1%.
+func (d *Drift) UnmarshalText(text []byte) error {
+	var size Number
+	digits, sign := cutSign(text)
+	if size.UnmarshalText(digits) != nil || size > 0.5 || size > 0 && !strings.ContainsAny(string(digits), "%mM") {
+		return errors.New("is not a drift of up to 50%; write one with its unit, such as 50ppm or -0.1%")
+	}
+	*d = Drift(size) * Drift(sign)
+	return nil
+}
+
+// Over is what the clock gains in a length of time, in whole microseconds.
+func (d Drift) Over(length time.Duration) time.Duration {
+	return time.Duration(math.Round(float64(length.Microseconds())*float64(d))) * time.Microsecond
+}
+
+func cutSign(text []byte) (rest []byte, sign int) {
+	if rest, negative := bytes.CutPrefix(text, []byte("-")); negative {
+		return rest, -1
+	}
+	return bytes.TrimPrefix(text, []byte("+")), 1
+}
 
 // A Request is a method, and a path that may have a query.
 type Request struct {
@@ -88,16 +140,9 @@ type Offset time.Duration
 
 // UnmarshalText reads a policies.Duration, with or without a sign.
 func (o *Offset) UnmarshalText(text []byte) error {
-	length, behind := strings.CutPrefix(string(text), "-")
-	if !behind {
-		length = strings.TrimPrefix(length, "+")
-	}
 	var d policies.Duration
-	if err := d.UnmarshalText([]byte(length)); err != nil {
-		return err
-	}
-	if *o = Offset(d); behind {
-		*o = -*o
-	}
-	return nil
+	length, sign := cutSign(text)
+	err := d.UnmarshalText(length)
+	*o = Offset(d) * Offset(sign)
+	return err
 }

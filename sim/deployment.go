@@ -43,7 +43,7 @@ func newDeployment(s *scenarios.Scenario, e *reference.Engine, stores stores, re
 	var store reference.Store
 	for i := range s.Deployment.Replicas {
 		if store == nil || config.Scope == policies.PerReplica {
-			if store = watch(stores.open(i, limiter.Length(s.Deployment.Spread(e.Policy)))); d.outages != nil {
+			if store = watch(stores.open(i, limiter.Length(s.Spread(e.Policy)))); d.outages != nil {
 				store = fallible{store, &d.down}
 			}
 		}

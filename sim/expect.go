@@ -12,7 +12,7 @@ import (
 // An expectation is a bound of the scenario, beside the figure that it bounds.
 type expectation struct {
 	name  string
-	bound *scenarios.Bound
+	bound *scenarios.Count
 	seen  int64
 
 	rule string
@@ -77,7 +77,7 @@ func (r *run) expectations(result *evidence.Result) []expectation {
 	expect := r.scenario.Expect
 	all := onTotals("", expect.Counts, result.Totals)
 	for _, g := range result.Groups {
-		all = append(all, onTotals("group:"+g.Name+":", expect.Groups[g.Name], g.Totals)...)
+		all = append(all, onTotals("group:"+g.Name+":", expect.Groups[g.Name].Counts, g.Totals)...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(expect.Rules)) {
 		var seen evidence.Rule

@@ -74,7 +74,7 @@ func matchGroups(s *scenarios.Scenario, e *reference.Engine) ([]*group, error) {
 // request returns what p sees of a group's requests. own stands for every value
 // that each client has to itself.
 func request(g *scenarios.Group, p *policies.Policy, own string) reference.Request {
-	caller := g.Under(p)
+	caller := g.Under(p, g.Mix[0])
 	caller.IP = cmp.Or(caller.IP, own)
 	if g.Credentials != scenarios.Missing {
 		caller.Key = cmp.Or(caller.Key, own)

@@ -57,7 +57,7 @@ func (r *run) trafficNotes() []string {
 	p, ignored := r.engine.Policy, map[string]bool{}
 	var unlimited []string
 	for i, g := range r.scenario.Traffic {
-		known := g.Under(p).All()
+		known := g.Under(p, g.Mix[0]).All()
 		for name, value := range g.All() {
 			if known[name] != value {
 				ignored[name+": "+value] = true

@@ -85,7 +85,7 @@ func (r *run) play(ctx, steady context.Context) error {
 			r.end, r.stopped = a.At, true
 			return nil
 		}
-		if err := r.send(steady, a, balance(a)); err != nil {
+		if err := r.send(steady, a, balance(&a)); err != nil {
 			return fmt.Errorf("the Redis store failed at %s of the run: %w", a.At, err)
 		}
 	}
