@@ -6,6 +6,7 @@
 package reference
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -159,6 +160,9 @@ func (l *Limit) Amend(limit policies.Limit, burst int64) {
 		l.fallback.Amend(limit, burst)
 	}
 }
+
+// Local is the limit as a replica counts it while the store is down.
+func (l *Limit) Local() *Limit { return cmp.Or(l.fallback, l) }
 
 // Period is the rule's per.
 func (l *Limit) Period() limiter.Time { return limiter.Length(l.Per.Length) }

@@ -32,8 +32,8 @@ func (e *Engine) NewLocal() *Memory { return e.newMemory(0, true) }
 func (e *Engine) newMemory(skew limiter.Time, local bool) *Memory {
 	m := &Memory{tables: make([]table, len(e.Limits))}
 	for i, l := range e.Limits {
-		if local && l.fallback != nil {
-			l = l.fallback
+		if local {
+			l = l.Local()
 		}
 		switch {
 		case l.Bucket != nil:

@@ -4,115 +4,142 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"time"
 
+	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/scenarios"
 )
 
-// An expectation is a bound of the scenario, beside the figure that it bounds.
-type expectation struct {
-	name  string
-	bound *scenarios.Count
-	seen  int64
-
-	rule string
-	// atLeast says that the true figure may be higher than seen.
-	atLeast bool
+// A figure is one number of a result, and how it met the scenario's bound on it.
+type figure struct {
+	name, rule string
+	value      float64
+	// time says that the value is in microseconds.
+	time bool
+	// outcome is empty if there is no bound.
+	outcome evidence.Outcome
+	detail  string
 }
 
-// judge fills in the checks and the verdict.
-func (r *run) judge(result *evidence.Result, skip bool) {
-	for _, e := range r.expectations(result) {
-		check := evidence.Check{Name: e.name, Rule: e.rule}
-		switch {
-		case e.bound == nil:
-			continue
-		case skip:
-			check.Outcome, check.Detail = evidence.Skipped, "the expectation describes the scenario's own policy, unchanged"
-		case result.Partial:
-			check.Outcome, check.Detail = evidence.Undecided, fmt.Sprintf("expected %s, seen %d when the run was stopped", e.bound, e.seen)
-		case e.rule != "" && r.engine.Policy.Rule(e.rule) == nil:
-			check.Outcome, check.Detail = evidence.Failed, fmt.Sprintf("expected %s, and the policy has no such rule", e.bound)
-		default:
-			check.Outcome, check.Detail = e.compare()
+func measure[T scenarios.Figure](name string, bound *scenarios.Bound[T], seen T) figure {
+	f := figure{name: name, value: float64(seen)}
+	if bound != nil {
+		if f.outcome, f.detail = evidence.Passed, fmt.Sprintf("expected %s, seen %v", bound, seen); bound.TooLow(seen) || bound.TooHigh(seen) {
+			f.outcome = evidence.Failed
 		}
-		result.Checks = append(result.Checks, check)
 	}
-	result.Verdict = verdict(result.Checks)
+	return f
 }
 
-func (e expectation) compare() (evidence.Outcome, string) {
-	detail := fmt.Sprintf("expected %s, seen %d", e.bound, e.seen)
-	switch settled := e.bound.Exactly == nil && e.bound.Max == nil && !e.bound.TooLow(e.seen); {
-	case e.bound.TooHigh(e.seen):
-		return evidence.Failed, detail
-	case e.atLeast && !settled:
-		return evidence.Undecided, detail + ", and the true peak may be higher; use fewer clients or less traffic, or expect only a min"
-	case e.bound.TooLow(e.seen):
-		return evidence.Failed, detail
-	default:
-		return evidence.Passed, detail
+// figures lists the totals, then those of groups, replicas, spans and rules. Every
+// run of one scenario and policy has the same list.
+func (r *run) figures(result *evidence.Result) []figure {
+	expect := &r.scenario.Expect
+	all := onOutcomes("", expect.Outcomes, result.Totals, result.Calls)
+	var worst, load int64
+	if result.Affected.Rejected > 0 {
+		worst = result.Affected.Most[0].Rejected
 	}
-}
-
-func verdict(checks []evidence.Check) evidence.Verdict {
-	has := func(o evidence.Outcome) bool {
-		return slices.ContainsFunc(checks, func(c evidence.Check) bool { return c.Outcome == o })
+	if result.Backend != nil {
+		load = result.Backend.Peak
 	}
-	switch {
-	case has(evidence.Failed):
-		return evidence.Fail
-	case has(evidence.Undecided):
-		return evidence.Inconclusive
-	case has(evidence.Passed):
-		return evidence.Pass
-	default:
-		return ""
-	}
-}
-
-// expectations lists the totals, then the groups, then the rules by name. A
-// figure that the scenario says nothing of has a nil bound.
-func (r *run) expectations(result *evidence.Result) []expectation {
-	expect := r.scenario.Expect
-	all := onTotals("", expect.Counts, result.Totals)
+	all = append(all, measure("most-affected", expect.MostAffected, worst), measure("backend-peak", expect.BackendPeak, load))
 	for _, g := range result.Groups {
-		all = append(all, onTotals("group:"+g.Name+":", expect.Groups[g.Name].Counts, g.Totals)...)
-	}
-	for _, name := range slices.Sorted(maps.Keys(expect.Rules)) {
-		var seen evidence.Rule
-		var inexact bool
-		if i := slices.Index(r.engine.Policy.RuleNames(), name); i >= 0 {
-			seen = result.Rules[i]
-			inexact = slices.ContainsFunc(r.peaksOf(r.engine.Policy.Rules[i]), func(p *peak) bool { return p.sampled() || p.grain() > 0 })
+		if want, wanted := expect.Groups[g.Name]; wanted || len(result.Groups) > 1 {
+			all = append(all, onOutcomes("group:"+g.Name+":", want, g.Totals, g.Calls)...)
 		}
-		all = append(all, onRule(name, expect.Rules[name], seen, inexact)...)
+	}
+	for i, replica := range result.Replicas {
+		if want, wanted := expect.Replicas[strconv.Itoa(i)]; wanted {
+			all = append(all, onTotals(fmt.Sprintf("replica:%d:", i), want, replica.Totals)...)
+		}
+	}
+	all = slices.Concat(all, r.onSpans(), r.onRules(result))
+	for i := range all {
+		if f := &all[i]; result.Partial && f.outcome != "" {
+			f.outcome, f.detail = evidence.Undecided, f.detail+" when the run was stopped"
+		}
 	}
 	return all
 }
 
-func onTotals(prefix string, want scenarios.Counts, seen evidence.Totals) []expectation {
-	return []expectation{
-		{name: prefix + "requests", bound: want.Requests, seen: seen.Requests},
-		{name: prefix + "admitted", bound: want.Admitted, seen: seen.Admitted},
-		{name: prefix + "rejected", bound: want.Rejected, seen: seen.Rejected},
-		{name: prefix + "unauthorized", bound: want.Unauthorized, seen: seen.Unauthorized},
-		{name: prefix + "unenforced", bound: want.Unenforced, seen: seen.Unenforced},
-		{name: prefix + "refused-downstream", bound: want.Refused, seen: seen.Refused},
-		{name: prefix + "replayed", bound: want.Replayed, seen: seen.Replayed},
+func onTotals(prefix string, want scenarios.Counts, seen evidence.Totals) []figure {
+	return []figure{
+		measure(prefix+"requests", want.Requests, seen.Requests),
+		measure(prefix+"admitted", want.Admitted, seen.Admitted),
+		measure(prefix+"rejected", want.Rejected, seen.Rejected),
+		measure(prefix+"unauthorized", want.Unauthorized, seen.Unauthorized),
+		measure(prefix+"unenforced", want.Unenforced, seen.Unenforced),
+		measure(prefix+"refused-downstream", want.Refused, seen.Refused),
+		measure(prefix+"replayed", want.Replayed, seen.Replayed),
+		measure(prefix+"delayed", want.Delayed, seen.Delayed),
+		measure(prefix+"overloaded", want.Overloaded, seen.Overloaded),
 	}
 }
 
-func onRule(rule string, want scenarios.RuleCounts, seen evidence.Rule, inexactPeak bool) []expectation {
-	var peak int64
+func onOutcomes(prefix string, want scenarios.Outcomes, totals evidence.Totals, seen *evidence.Calls) []figure {
+	onTime := func(name string, bound *scenarios.Bound[policies.Duration], took evidence.Micros) figure {
+		f := measure(prefix+name, bound, policies.Duration(took.Duration()))
+		if f.value, f.time = float64(took), true; bound != nil && seen.Succeeded == 0 {
+			f.outcome, f.detail = evidence.Failed, fmt.Sprintf("expected %s, and no call succeeded", bound)
+		}
+		return f
+	}
+	return append(onTotals(prefix, want.Counts, totals),
+		measure(prefix+"messages", want.Messages, seen.Messages),
+		measure(prefix+"retries", want.Retries, seen.Retries),
+		measure(prefix+"succeeded", want.Succeeded, seen.Succeeded),
+		measure(prefix+"abandoned", want.Abandoned, seen.Abandoned),
+		measure(prefix+"unfinished", want.Unfinished, seen.Unfinished),
+		measure(prefix+"amplification", want.Amplification, scenarios.Number(seen.Amplification)),
+		onTime("p50", want.P50, seen.P50), onTime("p99", want.P99, seen.P99),
+	)
+}
+
+func (r *run) onSpans() (all []figure) {
+	for _, want := range r.scenario.Expect.During {
+		from, until := r.tally.upTo(time.Duration(want.From)), r.tally.upTo(time.Duration(want.Until))
+		prefix := fmt.Sprintf("during:%s-%s:", want.From, want.Until)
+		all = append(all, measure(prefix+"admitted", want.Admitted, until.Admitted-from.Admitted), measure(prefix+"rejected", want.Rejected, until.Rejected-from.Rejected))
+	}
+	return all
+}
+
+func (r *run) onRules(result *evidence.Result) (all []figure) {
+	policy, expect := r.engine.Policy, r.scenario.Expect.Rules
+	for i, seen := range result.Rules {
+		inexact := slices.ContainsFunc(r.peaksOf(policy.Rules[i]), func(p *peak) bool { return p.sampled() || p.grain() > 0 })
+		all = append(all, onRule(expect[seen.Name], seen, inexact)...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(expect)) {
+		for _, f := range onRule(expect[name], evidence.Rule{Name: name}, false) {
+			if f.outcome != "" && policy.Rule(name) == nil {
+				f.outcome, f.detail = evidence.Failed, "the policy has no such rule"
+				all = append(all, f)
+			}
+		}
+	}
+	return all
+}
+
+func onRule(want scenarios.RuleCounts, seen evidence.Rule, inexactPeak bool) []figure {
+	var most int64
 	if seen.Peak != nil {
-		peak = seen.Peak.Admitted
+		most = seen.Peak.Admitted
 	}
-	return []expectation{
-		{rule: rule, name: "admitted", bound: want.Admitted, seen: seen.Admitted},
-		{rule: rule, name: "rejected", bound: want.Rejected, seen: seen.Rejected},
-		{rule: rule, name: "charged", bound: want.Charged, seen: seen.Charged},
-		{rule: rule, name: "refunded", bound: want.Refunded, seen: seen.Refunded},
-		{rule: rule, name: "peak", bound: want.Peak, seen: peak, atLeast: inexactPeak},
+	peak := measure("peak", want.Peak, most)
+	if b := want.Peak; b != nil && inexactPeak && !b.TooHigh(most) && (b.Exactly != nil || b.Max != nil || b.TooLow(most)) {
+		peak.outcome = evidence.Undecided
+		peak.detail += ", and the true peak may be higher; use fewer clients or less traffic, or expect only a min"
 	}
+	all := []figure{
+		measure("admitted", want.Admitted, seen.Admitted), measure("rejected", want.Rejected, seen.Rejected),
+		measure("charged", want.Charged, seen.Charged), measure("refunded", want.Refunded, seen.Refunded), peak,
+	}
+	for i := range all {
+		all[i].rule = seen.Name
+	}
+	return all
 }

@@ -2,26 +2,52 @@ package sim
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
+	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/scenarios"
 )
 
 // maxFollowed is the most counters of one limit whose peak is found. It is no
 // less than the most groups, so that each has one.
 const maxFollowed = 1000
 
+// chooseSample shares maxFollowed out evenly between groups, so that a small one
+// is followed whole. The clients of a group are alike or the busiest come first,
+// so its first are a sample.
+func chooseSample(all []*counters) {
+	spent := slices.DeleteFunc(slices.Clone(all), func(c *counters) bool { return !c.spent })
+	slices.SortStableFunc(spent, func(a, b *counters) int { return cmp.Compare(a.count(), b.count()) })
+	free := maxFollowed
+	for i, c := range spent {
+		c.followed = min(c.count(), free/(len(spent)-i))
+		free -= c.followed
+	}
+}
+
+// clientsFollowed is how many clients, from the first, meet a followed counter.
+func (c *counters) clientsFollowed() int {
+	if c.perClient == 0 {
+		return c.followed * math.MaxInt32
+	}
+	return (c.followed + c.perClient - 1) / c.perClient
+}
+
 // A peak finds the most that one counter of a limit admitted in any span of one
-// window. It goes by the true time, and sums over replicas: it is what the
-// backend sees of one caller.
+// window, or had in progress at once. It goes by the true time, and sums over
+// replicas: it is what the backend sees of one caller.
 type peak struct {
-	limit  *reference.Limit
-	trails []trail
-	// counters is how many there are, followed or not.
-	counters int
-	budget   *budget
+	limit *reference.Limit
+	// stated is the highest amount that the limit has had.
+	stated policies.Amount
+	trails [][]trail
+	// followed of all counters have a trail, in this loop or another.
+	followed, counters int
+	budget             *budget
 
 	most        int64
 	first, last time.Duration
@@ -29,78 +55,141 @@ type peak struct {
 	usage []int64
 }
 
-// newPeaks returns a peak for each limit that the groups spend, by Limit.ID, and
-// gives their counters the trails.
-func newPeaks(e *reference.Engine, groups []*group) []*peak {
-	byLimit, seen := make([][]*counters, len(e.Limits)), map[*counters]bool{}
-	for _, g := range groups {
-		for i, c := range g.counters {
-			if spendsAllowance(&g.ticket.Charges[i]) && !seen[c] {
-				byLimit[c.limit.ID], seen[c] = append(byLimit[c.limit.ID], c), true
-			}
-		}
+func (t *tally) peakOf(l *reference.Limit) *peak {
+	if t.peaks[l.ID] == nil {
+		t.peaks[l.ID] = &peak{limit: l, stated: l.Amount, budget: &t.budget, usage: make([]int64, 1, cap(t.steps))}
 	}
-	peaks, shared := make([]*peak, len(e.Limits)), new(runBudget)
-	for id, all := range byLimit {
-		if all != nil {
-			peaks[id] = &peak{limit: e.Limits[id], budget: shared, usage: []int64{0}}
-			peaks[id].follow(all)
-		}
-	}
-	return peaks
+	return t.peaks[l.ID]
 }
 
-// follow shares the trails out evenly between groups, so that a small one is
-// followed whole. The clients of a group are alike, so its first are a sample.
-func (p *peak) follow(all []*counters) {
-	for _, c := range all {
-		p.counters += c.count
+// follow returns so many trails for the loop's part of some counters.
+func (p *peak) follow(c *counters, trails int) []trail {
+	p.followed, p.counters = p.followed+c.followed, p.counters+c.count()
+	p.trails = append(p.trails, make([]trail, trails))
+	return p.trails[len(p.trails)-1]
+}
+
+// A selection says at which rules a request counts now. A bucket that queues lets
+// it through only when its turn comes.
+type selection int
+
+const (
+	anyRule selection = iota
+	unlessQueued
+	ifQueued
+)
+
+// raisePeaks counts an admitted request, unless it is to be refunded.
+func (l *loop) raisePeaks(k *kind, a *scenarios.Arrival, replayed bool, rules selection) {
+	if a.Client >= k.followed {
+		return
 	}
-	p.trails = make([]trail, min(p.counters, maxFollowed))
-	slices.SortStableFunc(all, func(a, b *counters) int { return cmp.Compare(a.count, b.count) })
-	free := p.trails
-	for i, c := range all {
-		share := min(c.count, len(free)/(len(all)-i))
-		c.trails, free = free[:share], free[share:]
+	free := replayed || k.Downstream == scenarios.Refuse
+	for i, t := range k.tables {
+		c := &k.ticket.Charges[i]
+		if trail := l.trailOf(t, c, a); trail != nil && (!free || !c.Limit.Refund) && (rules == anyRule || c.Limit.Rule.Queue == (rules == ifQueued)) {
+			t.peak.admit(trail, l.now, c.Cost)
+		}
 	}
 }
 
-func (p *peak) window() time.Duration { return p.limit.Per.Length }
+// lowerPeaks counts the end of a request, under concurrency rules.
+func (l *loop) lowerPeaks(k *kind, a *scenarios.Arrival) {
+	for i, t := range k.tables {
+		c := &k.ticket.Charges[i]
+		if trail := l.trailOf(t, c, a); trail != nil && c.Limit.Concurrent {
+			trail.sum -= c.Cost
+		}
+	}
+}
+
+// trailOf returns nil if the charge is on a counter that is not followed.
+func (l *loop) trailOf(t *table, c *reference.Charge, a *scenarios.Arrival) *trail {
+	if c.Gate || t.position(a.Client, a.Alias) >= t.followed {
+		return nil
+	}
+	return &t.trails[t.position(a.Client>>(l.shift&63), a.Alias)]
+}
+
+// window is 0 for a limit on requests in progress.
+func (p *peak) window() time.Duration {
+	if p.limit.Concurrent {
+		return 0
+	}
+	return p.limit.Per.Length
+}
 
 func (p *peak) admit(t *trail, at time.Duration, cost int64) {
-	t.forget(at - p.window())
-	t.add(entry{at, cost}, p.window(), p.budget)
+	if window := p.window(); window == 0 {
+		t.sum += cost
+	} else {
+		t.forget(at - window)
+		t.add(entry{at, cost}, window, p.budget)
+	}
 	step := &p.usage[len(p.usage)-1]
-	if *step = max(*step, t.sum); t.sum > p.most {
-		p.most, p.first, p.last = t.sum, t.entry(0).at, at
+	if *step = max(*step, t.sum); t.sum >= p.most {
+		first := at
+		if t.length > 0 {
+			first = t.entry(0).at
+		}
+		p.consider(t.sum, first, at)
+	}
+}
+
+// consider keeps the higher peak, or else the earlier, in whatever order they come.
+func (p *peak) consider(sum int64, first, last time.Duration) {
+	if sum > p.most || sum == p.most && (last < p.last || last == p.last && first < p.first) {
+		p.most, p.first, p.last = sum, first, last
 	}
 }
 
 func (p *peak) beginStep(at time.Duration) {
 	var most int64
-	for i := range p.trails {
-		p.trails[i].forget(at - p.window())
-		most = max(most, p.trails[i].sum)
+	for _, trails := range p.trails {
+		for i := range trails {
+			trails[i].forget(at - p.window())
+			most = max(most, trails[i].sum)
+		}
 	}
 	p.usage = append(p.usage, most)
 }
 
-func (p *peak) sampled() bool { return p.counters > len(p.trails) }
+// add takes in the same peak of another loop, which has come equally far.
+func (p *peak) add(other *peak) {
+	p.consider(other.most, other.first, other.last)
+	p.trails = append(p.trails, other.trails...)
+	for i, used := range other.usage {
+		p.usage[i] = max(p.usage[i], used)
+	}
+}
+
+// restate takes note that the limit was amended.
+func (p *peak) restate() {
+	if p.allowedBy(p.limit.Amount) > p.allowed() {
+		p.stated = p.limit.Amount
+	}
+}
+
+func (p *peak) sampled() bool { return p.counters > p.followed }
 
 // grain is 0 if every admission was timed exactly.
 func (p *peak) grain() (grain time.Duration) {
-	for i := range p.trails {
-		grain = max(grain, p.trails[i].grain)
+	for _, trails := range p.trails {
+		for i := range trails {
+			grain = max(grain, trails[i].grain)
+		}
 	}
 	return grain
 }
 
 // allowed is what the rule states for one window.
-func (p *peak) allowed() int64 {
+func (p *peak) allowed() int64 { return p.allowedBy(p.stated) }
+
+func (p *peak) allowedBy(a policies.Amount) int64 {
 	if p.limit.Bucket != nil {
-		return p.limit.Capacity() + int64(p.limit.Limit)
+		return a.Capacity() + int64(a.Limit)
 	}
-	return int64(p.limit.Limit)
+	return int64(a.Limit)
 }
 
 // load is the peak as a share of what is allowed.

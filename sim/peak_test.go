@@ -72,14 +72,14 @@ func TestPeakWithoutMemoryIsSlightlyLowAndNeverHigh(t *testing.T) {
 	const window = time.Hour
 	for seed := range uint64(10) {
 		limit := &reference.Limit{Amount: policies.Amount{Per: policies.Period{Length: window}}}
-		coarse := &peak{limit: limit, trails: make([]trail, 1), budget: new(budget(0)), usage: []int64{0}}
-		exact := &peak{limit: limit, trails: make([]trail, 1), budget: new(runBudget), usage: []int64{0}}
+		coarse := &peak{limit: limit, trails: [][]trail{{{}}}, budget: new(budget(0)), usage: []int64{0}}
+		exact := &peak{limit: limit, trails: [][]trail{{{}}}, budget: new(runBudget), usage: []int64{0}}
 		random := rand.New(rand.NewPCG(seed, 0))
 		for at := time.Duration(0); at < 5*window; at += time.Duration(random.IntN(500)) * time.Millisecond {
-			coarse.admit(&coarse.trails[0], at, 1)
-			exact.admit(&exact.trails[0], at, 1)
+			coarse.admit(&coarse.trails[0][0], at, 1)
+			exact.admit(&exact.trails[0][0], at, 1)
 		}
-		if size := len(coarse.trails[0].ring); size != assured || coarse.grain() == 0 || exact.grain() > 0 {
+		if size := len(coarse.trails[0][0].ring); size != assured || coarse.grain() == 0 || exact.grain() > 0 {
 			t.Errorf("seed %d: got %d entries, and grains of %s and %s", seed, size, coarse.grain(), exact.grain())
 		}
 		if coarse.most > exact.most || coarse.most < exact.most*99/100 {

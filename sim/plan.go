@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/limitrig/limitrig/policies"
@@ -14,92 +15,130 @@ import (
 	"github.com/limitrig/limitrig/scenarios"
 )
 
-// maxCharged keeps the sum of a rule's costs within 63 bits.
-const maxCharged = 1e18
+const (
+	// maxCharged keeps the sum of a rule's costs within 63 bits.
+	maxCharged = 1e18
+	// worthSplitting is the number of requests from which a run is partitioned.
+	worthSplitting = 200_000
+)
 
-// A group is a traffic group, matched to the policy. Its clients differ only in
-// which counters they use, so they take turns with one ticket.
-type group struct {
+// A plan is a scenario's traffic, matched to a policy. The clients of a group
+// differ only in which counters they use, so each kind of request is matched once.
+type plan struct {
+	scenario *scenarios.Scenario
+	engine   *reference.Engine
+	teller   *teller
+	// kinds is by group, and then by position in its mix.
+	kinds [][]matched
+	// counters is by Limit.ID.
+	counters [][]*counters
+}
+
+type matched struct {
 	ticket *reference.Ticket
 	// counters has an item for each of the ticket's charges.
 	counters []*counters
-	refuse   bool
 }
 
-// counters are consecutive handles of one Limit: one for each client of a group,
-// or a single one that clients and groups share by name.
+// counters are those of one Limit with one name: one for each client of a group
+// or each address that they forge, or a single one that clients share.
 type counters struct {
 	limit *reference.Limit
-	first reference.Key
-	count int
-	// trails follow the first few, for the peak.
-	trails []trail
+	name  string
+	grid
+	// group is the first that uses them, and shared says that two clients use one.
+	group  *scenarios.Group
+	shared bool
+	// spent says that some request spends them. The peak follows the first few.
+	spent    bool
+	followed int
 }
 
-// of returns the position of a client's counter.
-func (c *counters) of(client int) int { return min(client, c.count-1) }
+// A grid numbers counters by client and alias.
+type grid struct{ perClient, perAlias int }
 
-func (g *group) ticketFor(client int) *reference.Ticket {
-	for i, c := range g.counters {
-		g.ticket.Charges[i].Key = c.first + reference.Key(c.of(client))
-	}
-	return g.ticket
-}
+func (g grid) position(client, alias int) int { return client*g.perClient + alias*g.perAlias }
 
-func matchGroups(s *scenarios.Scenario, e *reference.Engine) ([]*group, error) {
-	book := handles{next: make([]reference.Key, len(e.Limits)), named: map[counterName]*counters{}}
-	charged := make([]float64, len(e.Policy.Rules))
-	var groups []*group
-	for i, traffic := range s.Traffic {
-		// No real value holds control characters, so no override or match names this.
-		own := fmt.Sprint("\x01", i, "\x02")
-		g := &group{ticket: e.Match(request(traffic, e.Policy, own)), refuse: traffic.Downstream == scenarios.Refuse}
-		describeRivals(g.ticket)
-		for _, c := range g.ticket.Charges {
-			count := 1
-			if strings.Contains(c.Name, own) {
-				count = traffic.Clients
+// size is how many counters so many clients have.
+func (g grid) size(clients int) int { return max(clients*g.perClient, 1) }
+
+func (c *counters) count() int { return c.size(c.group.Clients) }
+
+// No real value holds control characters, so no override or match names these.
+const forgedMark = "\x03"
+
+func ownMark(group int) string { return fmt.Sprint("\x01", group, "\x02") }
+
+func newPlan(s *scenarios.Scenario, policy *policies.Policy, traced bool) (*plan, error) {
+	p := &plan{scenario: s, engine: reference.New(policy), kinds: make([][]matched, len(s.Traffic))}
+	p.teller, p.counters = newTeller(p.engine), make([][]*counters, len(p.engine.Limits))
+	named, charged := map[counterName]*counters{}, make([]float64, len(policy.Rules))
+	for i, g := range s.Traffic {
+		for _, k := range g.Mix {
+			m := matched{ticket: &reference.Ticket{}}
+			if !k.WebSocket {
+				m.ticket = p.engine.Match(request(g, k, policy, ownMark(i)))
 			}
-			g.counters = append(g.counters, book.find(c, count))
-			if charged[c.Limit.RuleIndex] += float64(c.Cost) * traffic.Requests(); charged[c.Limit.RuleIndex] > maxCharged {
-				return nil, traffic.Place().Errorf("group %s brings one rule's costs to over %g; count in a larger unit, or send less",
-					yamlfile.Quote(traffic.Name), maxCharged)
+			p.askForStatus(m.ticket, g.Client, traced)
+			for _, c := range m.ticket.Charges {
+				m.counters = append(m.counters, p.find(named, &c, i))
+				if charged[c.Limit.RuleIndex] += float64(c.Cost) * mostRequests(g); charged[c.Limit.RuleIndex] > maxCharged {
+					return nil, g.Place().Errorf("group %s brings one rule's costs to over %g; count in a larger unit, or send less", yamlfile.Quote(g.Name), maxCharged)
+				}
 			}
+			p.kinds[i] = append(p.kinds[i], m)
 		}
-		groups = append(groups, g)
 	}
-	return groups, nil
+	for _, all := range p.counters {
+		chooseSample(all)
+	}
+	return p, nil
 }
 
-// request returns what p sees of a group's requests. own stands for every value
+func mostRequests(g *scenarios.Group) float64 {
+	if g.Client == nil {
+		return g.Requests()
+	}
+	return g.Requests() * float64(1+g.Client.Retries)
+}
+
+// request returns what p sees of one kind of request. own stands for every value
 // that each client has to itself.
-func request(g *scenarios.Group, p *policies.Policy, own string) reference.Request {
-	caller := g.Under(p, g.Mix[0])
-	caller.IP = cmp.Or(caller.IP, own)
-	if g.Credentials != scenarios.Missing {
+func request(g *scenarios.Group, k *scenarios.Kind, p *policies.Policy, own string) reference.Request {
+	caller := g.Under(p, k)
+	if caller.IP = cmp.Or(caller.IP, own); g.Spoof > 0 && believesForgery(p) {
+		caller.IP = own + forgedMark
+	}
+	switch k.Credentials {
+	case scenarios.Missing:
+		caller.Key = ""
+	case scenarios.Valid:
 		caller.Key = cmp.Or(caller.Key, own)
-	}
-	if g.Credentials == scenarios.Valid {
 		caller.Organisation = cmp.Or(caller.Organisation, caller.Key)
+	default:
+		if caller.Key = cmp.Or(caller.Key, own); g.Credentials != scenarios.Invalid { // Not the group's good key.
+			caller.Key = own + caller.Key
+		}
 	}
-	r := wire.ReadRequest(p, &http.Request{Method: string(g.Request.Method), URL: &g.Request.URL}, nil)
+	r := wire.ReadRequest(p, &http.Request{Method: string(k.Request.Method), URL: &k.Request.URL}, nil)
 	maps.Copy(r.Attributes, caller.All())
-	r.Attributes[policies.AttrIdempotencyKey], r.InvalidKey = g.IdempotencyKey, g.Credentials == scenarios.Invalid
+	r.Attributes[policies.AttrIdempotencyKey], r.InvalidKey = k.IdempotencyKey, k.Credentials == scenarios.Invalid
 	return r
 }
 
-// describeRivals asks for a status, which is slow, only where the engine needs
-// it to blame one of several rules that refuse together.
-func describeRivals(t *reference.Ticket) {
-	for i := range t.Charges {
-		t.Charges[i].Describe = t.Charges[i].Joined || i > 0 && t.Charges[i-1].Joined
-	}
-}
+// believesForgery reports whether p reads the first hop, where a client writes
+// what it likes. A policy that counts hops from the right is taken to know its proxies.
+func believesForgery(p *policies.Policy) bool { return p.Identify.IP != nil && p.Identify.IP.Hop == 1 }
 
-// handles gives each counter name its keys.
-type handles struct {
-	next  []reference.Key // by Limit.ID
-	named map[counterName]*counters
+// askForStatus asks for statuses, which are slow, only where something reads them.
+func (p *plan) askForStatus(t *reference.Ticket, client *scenarios.Client, traced bool) {
+	for i := range t.Charges {
+		c := &t.Charges[i]
+		rival := c.Joined || i > 0 && t.Charges[i-1].Joined // The engine blames the one that waits longest.
+		c.Explain = rival || traced || client != nil
+		c.Describe = c.Limit.Rule != nil && (c.Limit.Rule.Queue || c.Limit.Rule.Lockout > 0) ||
+			client != nil && (client.SlowBelow > 0 || p.teller.format.DescribesAll)
+	}
 }
 
 type counterName struct {
@@ -107,13 +146,47 @@ type counterName struct {
 	name  string
 }
 
-// find returns the counters of a charge, and makes count of them if it is the
-// first with its name.
-func (h handles) find(c reference.Charge, count int) *counters {
-	name := counterName{c.Limit.ID, c.Name}
-	if h.named[name] == nil {
-		h.named[name] = &counters{limit: c.Limit, first: h.next[c.Limit.ID], count: count}
-		h.next[c.Limit.ID] += reference.Key(count)
+// find returns the counters of a charge, and makes them if it is the first with
+// its name.
+func (p *plan) find(named map[counterName]*counters, c *reference.Charge, group int) *counters {
+	g, name := p.scenario.Traffic[group], counterName{c.Limit.ID, c.Name}
+	found := named[name]
+	if found == nil {
+		found = &counters{limit: c.Limit, name: c.Name, group: g}
+		if strings.Contains(c.Name, forgedMark) {
+			found.grid = grid{g.Spoof, 1}
+		} else if strings.Contains(c.Name, ownMark(group)) {
+			found.perClient = 1
+		}
+		named[name], p.counters[c.Limit.ID] = found, append(p.counters[c.Limit.ID], found)
 	}
-	return h.named[name]
+	found.shared = found.shared || found.group != g || found.perClient == 0 && g.Clients > 1
+	found.spent = found.spent || spendsAllowance(c)
+	return found
+}
+
+func spendsAllowance(c *reference.Charge) bool { return c.Limit.Role == reference.Allowance && !c.Gate }
+
+// splits reports whether the partitions may run apart: the run is long, and what
+// one client gets never depends on another.
+func (p *plan) splits() bool {
+	s, requests := p.scenario, 0.0
+	for _, g := range s.Traffic {
+		requests += g.Requests()
+	}
+	shares := slices.ContainsFunc(slices.Concat(p.counters...), func(c *counters) bool { return c.shared })
+	amends := slices.ContainsFunc(s.Events, func(e scenarios.Event) bool { return e.Rule != "" })
+	return requests >= worthSplitting && !shares && !amends && s.Deployment.Backend == nil && (!s.Deployment.Balance.InTurn() || p.replicasAlike())
+}
+
+// replicasAlike reports whether a request gets the same answer from any replica.
+func (p *plan) replicasAlike() bool {
+	s, policy := p.scenario, p.engine.Policy
+	partial := slices.ContainsFunc(s.Events, func(e scenarios.Event) bool { return e.Replicas != nil })
+	return s.AllReplicas() == 1 || s.Deployment.Shared(policy) && s.ClocksTrue() && !partial && !mayFailLocal(s, policy)
+}
+
+// mayFailLocal reports whether the replicas may come to use their own counters.
+func mayFailLocal(s *scenarios.Scenario, p *policies.Policy) bool {
+	return p.Store.OnFailure == policies.FailLocal && s.Deployment.Shared(p) && (s.Outages() != nil || s.Deployment.Store.Latency > 0)
 }

@@ -15,17 +15,23 @@ const maxEdges = 30
 
 // result returns all but the checks and the verdict.
 func (r *run) result() *evidence.Result {
+	r.merge()
 	s := r.scenario
+	groups, calls := r.groups()
 	result := &evidence.Result{
-		Version: evidence.Version, Mode: evidence.Simulation, Partial: r.stopped,
+		Version: evidence.Version, Mode: evidence.Simulation, Partial: r.stopped(),
 		PolicyName: r.engine.Policy.Name, Scenario: s.Name, Question: s.Description, Seed: r.seed,
 		Start: time.Time(s.Start), Duration: evidence.FromDuration(r.end),
-		Groups: r.tally.byGroup, Replicas: r.tally.byReplica,
+		Groups: groups, Replicas: r.replicas(), Affected: r.affected(),
 		Checks: []evidence.Check{}, Findings: []evidence.Finding{},
 		Timeline: r.timeline(), Notes: r.notes(),
 	}
 	for _, g := range result.Groups {
 		result.Totals.Add(g.Totals)
+	}
+	result.Calls = calls.evidence(result.Totals.Requests)
+	if b := r.loops[0].backend; b != nil {
+		result.Backend = &evidence.Backend{Capacity: b.Capacity, Queue: b.Queue, Peak: int64(b.peak), Served: b.served}
 	}
 	for i, rule := range r.engine.Policy.Rules {
 		result.Rules = append(result.Rules, r.rule(rule, r.tally.rules[i]))
@@ -54,7 +60,7 @@ func (r *run) rule(rule *policies.Rule, counts evidence.Rule) evidence.Rule {
 		highest := slices.MaxFunc(peaks, func(a, b *peak) int {
 			return cmp.Or(cmp.Compare(a.most, b.most), cmp.Compare(a.load(), b.load()))
 		})
-		if amount = highest.limit.Amount; highest.most > 0 {
+		if amount = highest.stated; highest.most > 0 {
 			counts.Peak = highest.evidence()
 			counts.Peak.Sampled = slices.ContainsFunc(peaks, (*peak).sampled)
 		}
@@ -64,9 +70,14 @@ func (r *run) rule(rule *policies.Rule, counts evidence.Rule) evidence.Rule {
 }
 
 func (r *run) timeline() evidence.Timeline {
-	t, steps := r.tally.timeline, r.tally.step+1
-	t.Admitted, t.Rejected, t.Other = t.Admitted[:steps], t.Rejected[:steps], t.Other[:steps]
-	t.Outages = r.outages()
+	t := evidence.Timeline{Step: evidence.FromDuration(r.tally.step), Outages: r.outages()}
+	for _, step := range r.tally.steps {
+		totals := step.totals(evidence.Totals{})
+		t.Admitted, t.Rejected, t.Other = append(t.Admitted, totals.Admitted), append(t.Rejected, totals.Rejected), append(t.Other, totals.Unauthorized)
+	}
+	if r.scenario.Deployment.Backend != nil { // There is then one loop.
+		t.Overloaded = r.tally.overloaded[:len(t.Admitted)]
+	}
 	for _, p := range r.peaksOf(nil) {
 		if p.limit.Calendar() {
 			t.Edges = append(t.Edges, r.edges(p.limit.Window)...)
@@ -89,7 +100,7 @@ func (r *run) outages() (spans []evidence.Span) {
 
 // edges lists when a window begins during the run, or nothing if that is often.
 func (r *run) edges(w *limiter.Window) (edges []evidence.Micros) {
-	start := r.deployment.start
+	start := r.loops[0].deployment.start
 	_, first := w.Index(start)
 	for edge := w.End(first); edge < start+limiter.Length(r.end); edge = w.End(edge) {
 		if edges = append(edges, evidence.Micros(edge-start)); len(edges) > maxEdges {

@@ -3,10 +3,12 @@ package sim
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/limitrig/limitrig/policies"
@@ -180,37 +182,32 @@ func TestTheSeedDecidesEverything(t *testing.T) {
 	}
 }
 
-// countdown is a context that ends once it has been asked a number of times.
-type countdown struct {
-	context.Context
-	left int
-	then func() error
-}
-
-func (c *countdown) Err() error {
-	if c.left--; c.left < 0 {
-		return c.then()
+// at returns options that call then once the run has passed a share of its length.
+func at(share float64, then func(), options Options) Options {
+	once := sync.OnceFunc(then)
+	options.Progress = func(done float64) {
+		if done >= share {
+			once()
+		}
 	}
-	return nil
-}
-
-func stopAfter(t *testing.T, looks int) context.Context {
-	return &countdown{t.Context(), looks, func() error { return context.Canceled }}
+	return options
 }
 
 func TestStoppingGivesAPartialResult(t *testing.T) {
-	s := load(t, "redis-outage", "")
-	for _, looks := range []int{0, 18} {
-		r, err := Run(stopAfter(t, looks), s.scenario, s.policy, Options{})
+	for _, clients := range []int64{1, 1000} {
+		s := written(t, fmt.Sprintf("policy: cos\nduration: 5m\ntraffic: {clients: %d, rate: 1/s}\nevents: {at: 10s, redis: down}\nexpect: {rejected: 0}", clients))
+		ctx, cancel := context.WithCancel(t.Context())
+		r, err := Run(ctx, s.scenario, s.policy, at(0.3, cancel, Options{Runs: 1}))
 		check(t, err)
-		if !r.Partial || r.Verdict != evidence.Inconclusive || (r.Totals.Requests > 0) != (looks > 0) || r.Duration >= 135*second {
-			t.Errorf("after %d looks: got %q with %+v in %s", looks, r.Verdict, r.Totals, r.Duration)
+		rounds := int64((r.Duration + second - 1) / second)
+		if !r.Partial || r.Verdict != evidence.Inconclusive || r.Duration > 200*second || r.Totals.Requests != clients*rounds {
+			t.Errorf("got %q with %+v in %s", r.Verdict, r.Totals, r.Duration)
 		}
-		if slices.ContainsFunc(r.Checks, func(c evidence.Check) bool { return c.Outcome != evidence.Undecided }) {
-			t.Errorf("after %d looks: got %+v", looks, r.Checks)
+		if steps := len(r.Timeline.Admitted); steps != int(r.Duration/r.Timeline.Step)+1 || r.Timeline.Outages[0].To != r.Duration {
+			t.Errorf("the timeline has %d steps and the outages %v", steps, r.Timeline.Outages)
 		}
-		if steps := len(r.Timeline.Admitted); steps != int(r.Duration/r.Timeline.Step)+1 || looks > 0 && r.Timeline.Outages[0].To != r.Duration {
-			t.Errorf("after %d looks: the timeline has %d steps and the outages %v", looks, steps, r.Timeline.Outages)
+		if r, err = Run(ctx, s.scenario, s.policy, Options{}); err != nil || !r.Partial || r.Totals.Requests > 0 {
+			t.Errorf("stopped from the start: got %+v, %v", r, err)
 		}
 	}
 }

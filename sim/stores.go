@@ -15,6 +15,7 @@ type stores struct {
 	engine *reference.Engine
 	redis  *redisstore.Server
 	prefix string
+	opened int
 }
 
 func openStores(ctx context.Context, e *reference.Engine, redis *redisstore.Server) (stores, error) {
@@ -27,13 +28,18 @@ func openStores(ctx context.Context, e *reference.Engine, redis *redisstore.Serv
 	return stores{engine: e, redis: redis, prefix: "limitrig-sim:" + rand.Text() + ":"}, nil
 }
 
-// open returns the empty store with this number, for clocks that differ by at
-// most skew.
-func (s stores) open(number int, skew limiter.Time) reference.Store {
-	if s.redis == nil {
+// within returns the stores of one partition.
+func (s stores) within(part int) stores {
+	s.prefix = fmt.Sprint(s.prefix, part, ":")
+	return s
+}
+
+// open returns an empty store, for clocks that differ by at most skew.
+func (s *stores) open(skew limiter.Time) reference.Store {
+	if s.opened++; s.redis == nil {
 		return s.engine.NewMemory(skew)
 	}
-	return s.redis.Store(fmt.Sprint(s.prefix, number, ":"), 0)
+	return s.redis.Store(fmt.Sprint(s.prefix, s.opened, ":"), 0)
 }
 
 // clear removes whatever the run left in Redis.

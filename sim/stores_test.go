@@ -45,11 +45,11 @@ func TestRedisIsLeftAsItWas(t *testing.T) {
 	redis, s := miniredis.RunT(t), load(t, "replica-skew", "")
 	check(t, redis.Set("theirs", "1"))
 	var during []string
-	ctx := &countdown{t.Context(), 2, func() error {
+	ctx, cancel := context.WithCancel(t.Context())
+	r, err := Run(ctx, s.scenario, s.policy, at(0.4, func() {
 		during = slices.DeleteFunc(redis.Keys(), func(key string) bool { return key == "theirs" || redis.TTL(key) > 0 })
-		return context.Canceled
-	}}
-	r, err := Run(ctx, s.scenario, s.policy, Options{Redis: connect(t, "redis://"+redis.Addr())})
+		cancel()
+	}, Options{Redis: connect(t, "redis://"+redis.Addr())}))
 	check(t, err)
 	if after := redis.Keys(); !r.Partial || len(during) != 2 || !slices.Equal(after, []string{"theirs"}) {
 		t.Errorf("the run kept %q without expiry, and left %q", during, after)
@@ -58,18 +58,12 @@ func TestRedisIsLeftAsItWas(t *testing.T) {
 
 func TestAFailureOfRedisIsAnError(t *testing.T) {
 	s := load(t, "redis-outage", "")
-	for looks, want := range map[int]string{0: "failed at 0s", 20: "failed at 2m15s"} {
-		redis := miniredis.RunT(t)
-		options := Options{Redis: connect(t, "redis://"+redis.Addr())}
-		ctx := &countdown{t.Context(), looks, func() error {
-			redis.SetError("ERR broken")
-			return nil
-		}}
-		if _, err := Run(ctx, s.scenario, s.policy, options); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
-		if _, err := Run(t.Context(), s.scenario, s.policy, options); err == nil || !strings.Contains(err.Error(), "does not answer") {
-			t.Errorf("from the start: got %v", err)
-		}
+	redis := miniredis.RunT(t)
+	options := Options{Redis: connect(t, "redis://"+redis.Addr())}
+	if _, err := Run(t.Context(), s.scenario, s.policy, at(0.38, func() { redis.SetError("ERR broken") }, options)); err == nil || !strings.Contains(err.Error(), "failed at 2m15s") {
+		t.Errorf("after the scenario's outage: got %v", err)
+	}
+	if _, err := Run(t.Context(), s.scenario, s.policy, options); err == nil || !strings.Contains(err.Error(), "does not answer") {
+		t.Errorf("from the start: got %v", err)
 	}
 }

@@ -15,13 +15,13 @@ import (
 // english writes numbers with thousands separators.
 var english = message.NewPrinter(language.English)
 
-// summarise says in one sentence what became of the requests, and in another how
-// far the busiest counter went.
+// summarise says what became of the requests and the calls, and how far
+// the busiest counter went.
 func summarise(r *evidence.Result, peaks []*peak) string {
 	if r.Totals.Requests == 0 {
 		return "No request was sent."
 	}
-	summary := outcomes(r.Totals) + losers(r.Groups) + "."
+	summary := decided(r.Totals) + losers(r.Groups) + "." + retried(r.Calls)
 	if peaks != nil {
 		if worst := slices.MaxFunc(peaks, func(a, b *peak) int { return cmp.Compare(a.load(), b.load()) }); worst.most > 0 {
 			summary += " " + worst.sentence()
@@ -50,15 +50,23 @@ func listed(parts ...part) string {
 	return strings.Join(items, "")
 }
 
-func outcomes(t evidence.Totals) string {
+func decided(t evidence.Totals) string {
 	text := english.Sprintf("The limiter admitted %d of %s", t.Admitted, counted(t.Requests, "request"))
-	if some := listed(part{t.Unenforced, "unchecked while Redis was down"}, part{t.Refused, "then refused downstream"}, part{t.Replayed, "replayed"}); some != "" {
+	if some := listed(part{t.Unenforced, "unchecked while Redis was down"}, part{t.Refused, "then refused downstream"}, part{t.Replayed, "replayed"},
+		part{t.Delayed, "after a wait"}, part{t.Overloaded, "then lost to an overloaded backend"}); some != "" {
 		text += " (" + some + ")"
 	}
 	if rest := listed(part{t.Rejected, "rejected"}, part{t.Unauthorized, "unauthorized"}); rest != "" {
 		text += ", with " + rest
 	}
 	return text
+}
+
+func retried(c *evidence.Calls) string {
+	if c.Retries == 0 {
+		return ""
+	}
+	return english.Sprintf(" Retries made %.2f requests of each call, and %d of %s were abandoned.", c.Amplification, c.Abandoned, counted(c.Calls, "call"))
 }
 
 // losers says whom the rejections fell on, where there is a choice.
@@ -80,13 +88,17 @@ func (p *peak) sentence() string {
 	if p.sampled() {
 		counter = "sampled counter"
 	}
-	limit := english.Sprintf("%d per %s", int64(l.Limit), l.Per)
+	limit := english.Sprintf("%d per %s", int64(p.stated.Limit), l.Per)
 	if l.Bucket != nil {
-		limit += english.Sprintf(" plus a burst of %d", l.Capacity())
+		limit += english.Sprintf(" plus a burst of %d", p.stated.Capacity())
 	}
 	amount := strings.TrimSpace(english.Sprintf("%d %s", p.most, l.Rule.Cost.Attribute))
-	return english.Sprintf("Under the rule %s, the busiest %s had %s admitted in %s, %s the limit of %s.",
-		l.Rule.Name, counter, amount, span(p.within()), comparison(p.most, p.allowed()), limit)
+	when := "admitted in " + span(p.within())
+	if l.Concurrent {
+		when, limit = "in progress at once", english.Sprintf("%d", p.allowed())
+	}
+	return english.Sprintf("Under the rule %s, the busiest %s had %s %s, %s the limit of %s.",
+		l.Rule.Name, counter, amount, when, comparison(p.most, p.allowed()), limit)
 }
 
 // comparison says how n stands to a limit, to be followed by "the limit".

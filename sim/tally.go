@@ -1,7 +1,7 @@
 package sim
 
 import (
-	"fmt"
+	"slices"
 	"time"
 
 	"github.com/limitrig/limitrig/reference"
@@ -9,122 +9,175 @@ import (
 	"github.com/limitrig/limitrig/scenarios"
 )
 
-// A tally counts decisions, which it is given in time order.
+// outcomes counts decisions by reference.Outcome.
+type outcomes [4]int64
+
+func (o *outcomes) add(other outcomes) {
+	for i, n := range other {
+		o[i] += n
+	}
+}
+
+// totals completes extra, which counts parts of the admitted.
+func (o *outcomes) totals(extra evidence.Totals) evidence.Totals {
+	extra.Admitted, extra.Rejected, extra.Unauthorized = o[reference.Admitted], o[reference.Rejected]+o[reference.Unavailable], o[reference.Unauthorized]
+	extra.Requests = extra.Admitted + extra.Rejected + extra.Unauthorized
+	return extra
+}
+
+type replicaTally struct {
+	outcomes outcomes
+	extra    evidence.Totals
+}
+
+type kindTally struct {
+	replicaTally
+	// plain counts the admitted requests that spent all their charges. They are
+	// added to the rules at the end.
+	plain int64
+}
+
+type clientTally struct{ requests, rejected int64 }
+
+// A tally counts one loop's decisions by time and by rule.
 type tally struct {
-	groups             []*group
-	byGroup, byReplica []evidence.Share
-	rules              []evidence.Rule
+	rules []evidence.Rule
 	// peaks is by Limit.ID, and nil for a limit that no traffic spends.
-	peaks []*peak
+	peaks  []*peak
+	budget budget
 	// affected counts the requests that found the store down.
 	affected int64
 
-	timeline evidence.Timeline
-	step     int
-	stepEnd  time.Duration
+	// steps has an item for each step of the timeline so far, and the last is current.
+	steps      []outcomes
+	current    *outcomes
+	overloaded []int64
+	step       time.Duration
+	// marks are the ends of the spans that the scenario has expectations on, and
+	// before holds the counts up to each that has passed.
+	marks  []time.Duration
+	before []outcomes
 }
 
-func newTally(s *scenarios.Scenario, e *reference.Engine, groups []*group) *tally {
+func newTally(s *scenarios.Scenario, e *reference.Engine, b budget) *tally {
+	shape := evidence.NewTimeline(evidence.FromDuration(time.Duration(s.Duration)))
 	t := &tally{
-		groups: groups, rules: make([]evidence.Rule, len(e.Policy.Rules)),
-		timeline: evidence.NewTimeline(evidence.FromDuration(time.Duration(s.Duration))),
+		rules: apart[evidence.Rule](len(e.Policy.Rules)), peaks: make([]*peak, len(e.Limits)), budget: b,
+		steps: make([]outcomes, 1, len(shape.Admitted)), overloaded: make([]int64, len(shape.Admitted)), step: shape.Step.Duration(),
 	}
-	t.stepEnd, t.peaks = t.timeline.Step.Duration(), newPeaks(e, groups)
-	for _, name := range s.GroupNames() {
-		t.byGroup = append(t.byGroup, evidence.Share{Name: name})
+	for _, span := range s.Expect.During {
+		t.marks = append(t.marks, time.Duration(span.From), time.Duration(span.Until))
 	}
-	for i := range s.Deployment.Replicas {
-		t.byReplica = append(t.byReplica, evidence.Share{Name: fmt.Sprint("replica ", i)})
-	}
+	slices.Sort(t.marks)
+	t.marks, t.current = slices.Compact(t.marks), &t.steps[0]
 	return t
 }
 
-// advance moves on to the step of the timeline that holds at.
+func (t *tally) stepEnd() time.Duration { return time.Duration(len(t.steps)) * t.step }
+
+// due is when the tally must next advance.
+func (t *tally) due() time.Duration {
+	if len(t.before) < len(t.marks) {
+		return min(t.marks[len(t.before)], t.stepEnd())
+	}
+	return t.stepEnd()
+}
+
+// advance moves on to the time at.
 func (t *tally) advance(at time.Duration) {
-	for at >= t.stepEnd {
-		t.nextStep()
+	for len(t.before) < len(t.marks) && t.marks[len(t.before)] <= at {
+		t.before = append(t.before, t.sum())
 	}
-}
-
-func (t *tally) nextStep() {
-	for _, p := range t.peaks {
-		if p != nil {
-			p.beginStep(t.stepEnd)
+	for t.stepEnd() <= at {
+		for _, p := range t.peaks {
+			if p != nil {
+				p.beginStep(t.stepEnd())
+			}
 		}
+		t.steps = append(t.steps, outcomes{})
+		t.current = &t.steps[len(t.steps)-1]
 	}
-	t.step, t.stepEnd = t.step+1, t.stepEnd+t.timeline.Step.Duration()
 }
 
-// count adds a decision, after any refund. refused says that the backend turned
-// the request down.
-func (t *tally) count(a scenarios.Arrival, replica int, d *reference.Decision, refused bool) {
-	addDecision(&t.byGroup[a.Group].Totals, d, refused)
-	addDecision(&t.byReplica[replica].Totals, d, refused)
-	switch d.Outcome {
+func (t *tally) sum() (sum outcomes) {
+	for _, step := range t.steps {
+		sum.add(step)
+	}
+	return sum
+}
+
+// upTo returns the counts before one of the marks.
+func (t *tally) upTo(mark time.Duration) evidence.Totals {
+	if i := slices.Index(t.marks, mark); i < len(t.before) {
+		return t.before[i].totals(evidence.Totals{})
+	}
+	sum := t.sum()
+	return sum.totals(evidence.Totals{})
+}
+
+func (t *tally) count(k *kind, r *replica, c *clientTally, d *reference.Decision) {
+	o := d.Outcome & 3
+	k.outcomes[o]++
+	r.outcomes[o]++
+	t.current[o]++
+	if c.requests++; o == reference.Admitted && d.Err == nil && !d.Replayed {
+		k.plain++
+		return
+	}
+	switch o {
 	case reference.Admitted:
-		t.timeline.Admitted[t.step]++
+		countUnusual(&k.extra, d)
+		countUnusual(&r.extra, d)
 	case reference.Rejected:
-		t.timeline.Rejected[t.step]++
 		t.rules[d.Refused.Limit.RuleIndex].Rejected++
+		c.rejected++
 	case reference.Unavailable:
-		t.timeline.Rejected[t.step]++
-	case reference.Unauthorized:
-		t.timeline.Other[t.step]++
+		c.rejected++
+	default:
 	}
 	if d.Err != nil {
 		t.affected++
 	}
-	t.countCharges(a, d, refused)
+	t.countCharges(&k.ticket, d)
 }
 
-func addDecision(t *evidence.Totals, d *reference.Decision, refused bool) {
-	t.Requests++
-	switch d.Outcome {
-	case reference.Rejected, reference.Unavailable:
-		t.Rejected++
-	case reference.Unauthorized:
-		t.Unauthorized++
-	case reference.Admitted:
-		t.Admitted++
-		if d.Unenforced {
-			t.Unenforced++
-		}
-		if d.Replayed {
-			t.Replayed++
-		}
-		if refused {
-			t.Refused++
-		}
+func countUnusual(t *evidence.Totals, d *reference.Decision) {
+	if d.Unenforced {
+		t.Unenforced++
+	}
+	if d.Replayed {
+		t.Replayed++
 	}
 }
 
-func (t *tally) countCharges(a scenarios.Arrival, d *reference.Decision, refused bool) {
-	g := t.groups[a.Group]
-	for i, counters := range g.counters {
-		c := &g.ticket.Charges[i]
-		if !spendsAllowance(c) {
+func (t *tally) countCharges(ticket *reference.Ticket, d *reference.Decision) {
+	for i := range ticket.Charges {
+		c := &ticket.Charges[i]
+		if !c.Reached && !c.Refunded || !spendsAllowance(c) {
 			continue
 		}
-		rule := &t.rules[c.Limit.RuleIndex]
-		if c.Charged {
+		switch rule := &t.rules[c.Limit.RuleIndex]; {
+		case c.Refunded:
+			rule.Refunded += c.Cost
+		case c.Charged && d.Outcome == reference.Admitted:
+			rule.Charged, rule.Admitted = rule.Charged+c.Cost, rule.Admitted+1
+		case c.Charged:
 			rule.Charged += c.Cost
-		}
-		if d.Outcome != reference.Admitted || d.Replayed && c.Limit.Refund {
-			continue
-		}
-		if !d.Unenforced {
-			rule.Admitted++
-		}
-		if at := counters.of(a.Client); at < len(counters.trails) && (!refused || !c.Limit.Refund) {
-			t.peaks[c.Limit.ID].admit(&counters.trails[at], a.At, c.Cost)
+		case d.Unenforced && !(d.Replayed && c.Limit.Refund):
+			rule.Unenforced++
 		}
 	}
 }
 
-func (t *tally) refund(c *reference.Charge) {
-	if spendsAllowance(c) {
-		t.rules[c.Limit.RuleIndex].Refunded += c.Cost
+// refund counts what was given back after an admission.
+func (t *tally) refund(ticket *reference.Ticket) {
+	for i := range ticket.Charges {
+		if c := &ticket.Charges[i]; c.Refunded && spendsAllowance(c) {
+			rule := &t.rules[c.Limit.RuleIndex]
+			rule.Charged, rule.Refunded = rule.Charged-c.Cost, rule.Refunded+c.Cost
+		}
 	}
 }
 
-func spendsAllowance(c *reference.Charge) bool { return c.Limit.Role == reference.Allowance && !c.Gate }
+// overload counts a request that was sent at the time at, and found no room.
+func (t *tally) overload(at time.Duration) { t.overloaded[at/t.step]++ }

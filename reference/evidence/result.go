@@ -42,6 +42,14 @@ type Result struct {
 	Rules    []Rule  `json:"rules"`
 	Groups   []Share `json:"groups,omitempty"` // traffic groups, or probes
 	Replicas []Share `json:"replicas,omitempty"`
+	// Only a simulation has these four.
+	Calls    *Calls    `json:"calls,omitempty"`
+	Affected *Affected `json:"affected,omitempty"`
+	Backend  *Backend  `json:"backend,omitempty"`
+	Runs     *Runs     `json:"runs,omitempty"`
+	// Compared has a result for each of several policies on the same traffic. The
+	// counts here are then those of the first.
+	Compared []Result `json:"compared,omitempty"`
 
 	Checks   []Check   `json:"checks"`
 	Findings []Finding `json:"findings"`
@@ -66,6 +74,10 @@ type Totals struct {
 	Refused int64 `json:"refused_downstream,omitempty"`
 	// Replayed repeated an idempotency key, so that nothing was done again.
 	Replayed int64 `json:"replayed,omitempty"`
+	// Delayed waited for their turn in a bucket that queues.
+	Delayed int64 `json:"delayed,omitempty"`
+	// Overloaded got 503 from a backend that had no room for them.
+	Overloaded int64 `json:"overloaded,omitempty"`
 }
 
 // Add adds other to t.
@@ -78,12 +90,16 @@ func (t *Totals) Add(other Totals) {
 	t.Unenforced += other.Unenforced
 	t.Refused += other.Refused
 	t.Replayed += other.Replayed
+	t.Delayed += other.Delayed
+	t.Overloaded += other.Overloaded
 }
 
 // A Share is the part of the totals that fell to one group or replica.
 type Share struct {
 	Name string `json:"name"`
 	Totals
+	// Calls is set for a traffic group.
+	Calls *Calls `json:"calls,omitempty"`
 }
 
 // A Rule is what happened under one rule of the policy.
@@ -92,14 +108,16 @@ type Rule struct {
 	// Limit is the rule in words: "60 per 1m, fixed window, by organisation".
 	Limit string `json:"limit"`
 	// Admitted counts the admitted requests that the rule counted, and Rejected
-	// those that this rule refused. Both are 0 for a rule never exercised.
+	// those that this rule refused.
 	Admitted int64 `json:"admitted"`
 	Rejected int64 `json:"rejected"`
 	// Charged is the cost that stayed charged; Refunded was given back. Only a
 	// simulation knows them.
 	Charged  int64 `json:"charged,omitempty"`
 	Refunded int64 `json:"refunded,omitempty"`
-	Peak     *Peak `json:"peak,omitempty"`
+	// Unenforced counts the requests that passed it unchecked, with the store down.
+	Unenforced int64 `json:"unenforced,omitempty"`
+	Peak       *Peak `json:"peak,omitempty"`
 	// Explanation is set by lint.
 	Explanation *Explanation `json:"explanation,omitempty"`
 }
@@ -121,7 +139,7 @@ type Peak struct {
 	Within Micros `json:"within_us"`
 	At     Micros `json:"at_us"`
 	// Window is the span, and Limit what the rule states for it: for a bucket,
-	// its burst and one period's refill.
+	// its burst and one period's refill. Window is 0 for a concurrency rule.
 	Window Micros `json:"window_us"`
 	Limit  int64  `json:"limit"`
 	// Sampled says that only some counters were followed.

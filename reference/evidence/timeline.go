@@ -11,6 +11,8 @@ type Timeline struct {
 	Rejected []int64 `json:"rejected"`
 	// Other counts unauthorized and unknown responses.
 	Other []int64 `json:"other"`
+	// Overloaded counts some of the admitted. It is nil without a backend.
+	Overloaded []int64 `json:"overloaded,omitempty"`
 	// Edges are the instants at which a calendar window begins, when few.
 	Edges   []Micros `json:"edges_us,omitempty"`
 	Outages []Span   `json:"outages,omitempty"`

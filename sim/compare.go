@@ -1,0 +1,56 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/scenarios"
+)
+
+// Compare runs the same traffic under each of one or more policies. For several,
+// the result has each one's under Compared, all their checks and notes, and the
+// counts of the first.
+func Compare(ctx context.Context, s *scenarios.Scenario, all []*policies.Policy, options Options) (*evidence.Result, error) {
+	var results []evidence.Result
+	for i, p := range distinctlyNamed(all) {
+		r, err := Run(ctx, s, p, options.share(i, len(all)))
+		if err != nil || len(all) == 1 {
+			return r, err
+		}
+		results = append(results, *r)
+	}
+	whole := results[0]
+	whole.Compared, whole.Checks, whole.Notes = results, []evidence.Check{}, nil
+	var admitted []string
+	for _, r := range results {
+		for _, c := range r.Checks {
+			if c.Outcome != evidence.Skipped {
+				c.Name = r.PolicyName + ": " + c.Name
+				whole.Checks = append(whole.Checks, c)
+			}
+		}
+		for _, note := range r.Notes {
+			whole.Notes = append(whole.Notes, r.PolicyName+": "+note)
+		}
+		whole.Partial = whole.Partial || r.Partial
+		admitted = append(admitted, english.Sprintf("%s admitted %d of %d", r.PolicyName, r.Totals.Admitted, r.Totals.Requests))
+	}
+	whole.Verdict, whole.Summary = verdict(whole.Checks), "On the same traffic, "+strings.Join(admitted, "; ")+"."
+	return &whole, nil
+}
+
+// distinctlyNamed numbers the policies that share a name.
+func distinctlyNamed(all []*policies.Policy) []*policies.Policy {
+	named := slices.Clone(all)
+	for i, p := range all {
+		if slices.ContainsFunc(all[:i], func(other *policies.Policy) bool { return other.Name == p.Name }) {
+			named[i] = new(*p)
+			named[i].Name = fmt.Sprintf("%s (%d)", p.Name, i+1)
+		}
+	}
+	return named
+}

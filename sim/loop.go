@@ -1,0 +1,245 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/limitrig/limitrig/reference"
+	"github.com/limitrig/limitrig/scenarios"
+)
+
+// maxWaiting bounds the retries, requests in progress and writes of one run.
+const maxWaiting = 16_000_000
+
+// A loop plays one partition of a run, or the whole of it, in time order. Within
+// one instant come events, writes, the backend, retries and then first attempts.
+type loop struct {
+	*plan
+	// ctx is for the stores, and does not end.
+	ctx        context.Context
+	arrivals   *scenarios.Arrivals
+	balance    scenarios.Balancer
+	groups     []group
+	deployment *deployment
+	backend    *backend
+	tally      *tally
+	tracer     *tracer
+	// shift turns a client's number into its position among those of the loop.
+	shift uint
+
+	batch   []scenarios.Arrival
+	buffer  [256]scenarios.Arrival
+	call    scenarios.Call
+	calls   queue[scenarios.Call]
+	flights queue[*flight]
+	landed  []*flight
+	// due is when the first of the queues is, and now is the time of the last step.
+	due, now, end time.Duration
+	// room is the loop's share of maxWaiting.
+	room int
+	err  error
+}
+
+// A group is those clients of a traffic group that a loop plays.
+type group struct {
+	*scenarios.Group
+	kinds []kind
+	// clients is by position, and first is the number of the one at position 0.
+	clients []clientTally
+	first   int
+	calls   callTally
+}
+
+// A kind is one kind of request of a group. Its clients take turns with one ticket.
+type kind struct {
+	*scenarios.Kind
+	ticket reference.Ticket
+	// tables has an item for each of the ticket's charges.
+	tables []*table
+	// followed is the number of clients that the peak follows on some counter.
+	followed int
+	// flies says that more happens to an admitted request, and simple that nothing
+	// follows from any decision.
+	flies, simple bool
+	kindTally
+}
+
+// A table is the part of some counters that a loop holds.
+type table struct {
+	grid
+	first    reference.Key
+	size     int
+	followed int
+	peak     *peak
+	trails   []trail
+	name     string
+}
+
+// advance plays everything before the time until. It returns early if abort ends.
+func (l *loop) advance(abort context.Context, until time.Duration) error {
+	between := 4096 // steps between looks around
+	if l.deployment.stores.redis != nil {
+		between = 16
+	}
+	for l.err == nil && abort.Err() == nil {
+		horizon := min(until, l.tally.due(), l.deployment.due())
+		switch reached := l.play(horizon, between); {
+		case l.waiting() > l.room:
+			return fmt.Errorf("at %s of the run, over %d million retries, requests and writes would be waiting; send less, or shorten the waits", l.now, maxWaiting/1_000_000)
+		case !reached:
+		case horizon == until:
+			l.now = until
+			return l.failure()
+		default:
+			l.now = horizon
+			l.tally.advance(horizon)
+			l.applyEvents()
+		}
+	}
+	return l.failure()
+}
+
+func (l *loop) failure() error {
+	if l.err == nil {
+		return nil
+	}
+	return fmt.Errorf("the Redis store failed at %s of the run: %w", l.now, l.err)
+}
+
+// check notes a failure of a real Redis.
+func (l *loop) check(err error) {
+	if err != nil && l.err == nil && !errors.Is(err, errOutage) {
+		l.err = err
+	}
+}
+
+func (l *loop) waiting() int {
+	return l.calls.len() + l.flights.len() + l.deployment.writes.len() + len(l.deployment.held) + l.backend.queued()
+}
+
+// play takes some steps, and reports whether nothing is left before horizon.
+func (l *loop) play(horizon time.Duration, steps int) bool {
+	for ; steps > 0 && l.err == nil; steps-- {
+		if len(l.batch) == 0 {
+			l.refill()
+		}
+		switch a := &l.batch[0]; {
+		case min(a.At, l.due) >= horizon:
+			return true
+		case a.At < l.due:
+			l.batch, l.now = l.batch[1:], a.At
+			l.send(a, nil)
+		default:
+			l.wake()
+		}
+	}
+	return false
+}
+
+func (l *loop) refill() {
+	if l.batch = l.buffer[:l.arrivals.Read(l.buffer[:])]; len(l.batch) == 0 {
+		l.batch = append(l.batch, scenarios.Arrival{At: never})
+	}
+}
+
+// wake takes the first thing that is due from the queues.
+func (l *loop) wake() {
+	switch l.now = l.due; l.now {
+	case l.deployment.writes.due():
+		l.check(l.deployment.land(l.ctx))
+	case l.flights.due():
+		var f *flight
+		l.flights.pop(&f)
+		l.proceed(f)
+	default:
+		l.calls.pop(&l.call)
+		l.send(&l.call.Arrival, &l.call)
+	}
+	l.review()
+}
+
+func (l *loop) review() { l.due = min(l.deployment.writes.due(), l.flights.due(), l.calls.due()) }
+
+// send decides one request. c is nil for a first attempt that was not queued.
+func (l *loop) send(a *scenarios.Arrival, c *scenarios.Call) {
+	g := &l.groups[a.Group]
+	k, position := &g.kinds[a.Kind], a.Client>>(l.shift&63)
+	if k.WebSocket {
+		g.calls.messages++
+		l.react(l.callOf(a, c), a.At, scenarios.Told{Status: statusDone, RetryAfter: scenarios.Absent, Remaining: scenarios.Absent})
+		return
+	}
+	for i, t := range k.tables {
+		k.ticket.Charges[i].Key = t.first + reference.Key(t.position(position, a.Alias))
+	}
+	r := &l.deployment.replicas[l.balance(a)]
+	d := r.Decide(l.ctx, &k.ticket, l.deployment.begin(r, a.At))
+	l.tally.count(k, r, &g.clients[position], &d)
+	if !k.simple {
+		l.follow(k, l.callOf(a, c), r, &d)
+	} else if a.Client < k.followed && d.Outcome == reference.Admitted {
+		l.raisePeaks(k, a, d.Replayed, anyRule)
+	}
+	if d.Err != nil {
+		l.check(d.Err)
+	}
+}
+
+func (l *loop) callOf(a *scenarios.Arrival, c *scenarios.Call) *scenarios.Call {
+	if c == nil {
+		l.call, c = a.Call(), &l.call
+	}
+	return c
+}
+
+// follow does what comes of a decision.
+func (l *loop) follow(k *kind, c *scenarios.Call, r *replica, d *reference.Decision) {
+	g, at := &l.groups[c.Group], c.At+l.deployment.spent
+	if c.Attempt > 0 {
+		g.calls.retries++
+	}
+	if l.tracer != nil {
+		l.tracer.decision(g.Group, c, r, &k.ticket, d)
+	}
+	var told scenarios.Told
+	if g.Client != nil {
+		told = l.teller.tell(&k.ticket, d, l.deployment.trueTime(at), g.Client.SlowBelow > 0)
+	}
+	switch {
+	case d.Outcome == reference.Admitted && k.flies:
+		l.launch(flight{kind: k, call: *c, replica: r, decision: *d, told: told}, at)
+	case d.Outcome == reference.Admitted:
+		l.raisePeaks(k, &c.Arrival, d.Replayed, anyRule)
+		l.answer(c, at, told, succeeded)
+	case d.Outcome == reference.Unauthorized:
+		if k.flies {
+			l.check(r.Release(l.ctx, &k.ticket, *d, d.At))
+		}
+		l.answer(c, at, told, failed)
+	default:
+		l.answer(c, at, told, abandoned)
+	}
+	l.due = min(l.due, l.deployment.writes.due())
+}
+
+// answer gives a client its response. The call has this ending unless it is retried.
+func (l *loop) answer(c *scenarios.Call, at time.Duration, told scenarios.Told, e ending) {
+	g, took := &l.groups[c.Group], at-c.First
+	if g.Client == nil || !l.react(c, at, told) {
+		g.calls.end(e, took)
+	}
+}
+
+// react queues what the client sends next, and reports whether that is a retry.
+func (l *loop) react(c *scenarios.Call, at time.Duration, told scenarios.Told) bool {
+	if !l.arrivals.React(c, at, told) {
+		return false
+	}
+	if c.At < l.end {
+		l.calls.push(c.At, c)
+		l.due = min(l.due, c.At)
+	}
+	return c.Attempt > 0
+}

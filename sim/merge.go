@@ -1,0 +1,137 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/limitrig/limitrig/reference/evidence"
+)
+
+// maxAffected is how many of the most affected clients a result names.
+const maxAffected = 10
+
+// merge adds the tallies of all loops, in order, to that of the first.
+func (r *run) merge() {
+	r.tally = r.loops[0].tally
+	reached := r.end
+	if !r.stopped() {
+		reached-- // The end is not part of the run.
+	}
+	for i, l := range r.loops {
+		l.tally.advance(reached) // One that was stopped may lag.
+		l.countPlain()
+		if i > 0 {
+			r.tally.add(l.tally)
+		}
+	}
+}
+
+// countPlain adds to the rules the requests that spent all their charges.
+func (l *loop) countPlain() {
+	for i := range l.groups {
+		for _, k := range l.groups[i].kinds {
+			for _, c := range k.ticket.Charges {
+				if spendsAllowance(&c) {
+					rule := &l.tally.rules[c.Limit.RuleIndex]
+					rule.Admitted, rule.Charged = rule.Admitted+k.plain, rule.Charged+k.plain*c.Cost
+				}
+			}
+		}
+	}
+}
+
+func (t *tally) add(other *tally) {
+	t.affected += other.affected
+	for i, from := range other.rules {
+		to := &t.rules[i]
+		to.Admitted, to.Rejected, to.Unenforced = to.Admitted+from.Admitted, to.Rejected+from.Rejected, to.Unenforced+from.Unenforced
+		to.Charged, to.Refunded = to.Charged+from.Charged, to.Refunded+from.Refunded
+	}
+	for i, p := range other.peaks {
+		if p != nil {
+			t.peaks[i].add(p)
+		}
+	}
+	for i, step := range other.steps {
+		t.steps[i].add(step)
+	}
+	for i, before := range other.before {
+		t.before[i].add(before)
+	}
+}
+
+// groups returns each group's share, and the calls of all.
+func (r *run) groups() (shares []evidence.Share, all callTally) {
+	for i, name := range r.scenario.GroupNames() {
+		share, calls := evidence.Share{Name: name}, callTally{}
+		for _, l := range r.loops {
+			calls.add(&l.groups[i].calls)
+			for _, k := range l.groups[i].kinds {
+				totals := k.outcomes.totals(k.extra)
+				if share.Add(totals); k.simple {
+					calls.add(&callTally{endings: [...]int64{succeeded: totals.Admitted, abandoned: totals.Rejected, failed: totals.Unauthorized}})
+				}
+			}
+		}
+		share.Calls = calls.evidence(share.Requests)
+		shares = append(shares, share)
+		all.add(&calls)
+	}
+	return shares, all
+}
+
+func (r *run) replicas() []evidence.Share {
+	shares := make([]evidence.Share, r.scenario.AllReplicas())
+	for i := range shares {
+		shares[i].Name = fmt.Sprint("replica ", i)
+		for _, l := range r.loops {
+			replica := &l.deployment.replicas[i]
+			shares[i].Add(replica.outcomes.totals(replica.extra))
+		}
+	}
+	return shares
+}
+
+type loser struct {
+	group, client int
+	clientTally
+}
+
+func worseFirst(a, b loser) int {
+	return cmp.Or(cmp.Compare(b.rejected, a.rejected), cmp.Compare(a.group, b.group), cmp.Compare(a.client, b.client))
+}
+
+func (r *run) affected() *evidence.Affected {
+	affected := &evidence.Affected{Clients: r.scenario.Clients(), Most: []evidence.Loser{}}
+	var worst []loser
+	for _, l := range r.loops {
+		for i := range l.groups {
+			for position, c := range l.groups[i].clients {
+				if c.rejected > 0 {
+					affected.Rejected++
+					worst = rank(worst, loser{i, l.groups[i].first + position<<l.shift, c})
+				}
+			}
+		}
+	}
+	for _, w := range worst {
+		g := r.scenario.Traffic[w.group]
+		share := evidence.Loser{Name: g.Name, Requests: w.requests, Rejected: w.rejected}
+		if g.Clients > 1 {
+			share.Name = fmt.Sprintf("%s #%d", g.Name, w.client)
+		}
+		affected.Most = append(affected.Most, share)
+	}
+	return affected
+}
+
+// rank keeps the worst few, in order.
+func rank(worst []loser, l loser) []loser {
+	if len(worst) == maxAffected && worseFirst(l, worst[maxAffected-1]) > 0 {
+		return worst
+	}
+	i, _ := slices.BinarySearchFunc(worst, l, worseFirst)
+	worst = slices.Insert(worst, i, l)
+	return worst[:min(len(worst), maxAffected)]
+}

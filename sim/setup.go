@@ -1,0 +1,113 @@
+package sim
+
+import (
+	"context"
+	"math/bits"
+	"slices"
+	"time"
+
+	"github.com/limitrig/limitrig/reference"
+	"github.com/limitrig/limitrig/scenarios"
+)
+
+// whole stands for all partitions together.
+const whole = -1
+
+// newLoops returns a loop for each partition that has clients, or else one for all.
+// A trace needs one order, so it takes one loop, balanced as the partitions would be.
+func (p *plan) newLoops(ctx context.Context, seed uint64, stores stores, t *tracer) (loops []*loop) {
+	if !p.splits() {
+		return []*loop{p.newLoop(ctx, seed, whole, 1, stores, t)}
+	}
+	if t != nil {
+		l := p.newLoop(ctx, seed, whole, 1, stores, t)
+		var apart [scenarios.Partitions]scenarios.Balancer
+		for i := range apart {
+			apart[i] = p.scenario.Balancer(seed)
+		}
+		l.balance = func(a *scenarios.Arrival) int { return apart[scenarios.PartitionOf(a.Group, a.Client)](a) }
+		return []*loop{l}
+	}
+	var parts []int
+	for i, g := range p.scenario.Traffic {
+		for client := range min(g.Clients, scenarios.Partitions) {
+			parts = append(parts, scenarios.PartitionOf(i, client))
+		}
+	}
+	slices.Sort(parts)
+	parts = slices.Compact(parts)
+	for _, part := range parts {
+		loops = append(loops, p.newLoop(ctx, seed, part, len(parts), stores.within(part), nil))
+	}
+	return loops
+}
+
+func (p *plan) newLoop(ctx context.Context, seed uint64, part, parts int, stores stores, t *tracer) *loop {
+	s := p.scenario
+	l := &loop{
+		plan: p, ctx: ctx, balance: s.Balancer(seed), tracer: t, groups: make([]group, len(s.Traffic)),
+		deployment: newDeployment(s, p.engine, stores), backend: newBackend(s.Deployment.Backend, seed),
+		tally: newTally(s, p.engine, runBudget/budget(parts)),
+		due:   never, end: time.Duration(s.Duration), room: maxWaiting / parts,
+	}
+	if part == whole {
+		l.arrivals = s.Arrivals(seed)
+	} else {
+		l.arrivals, l.shift = s.Partition(seed, part), uint(bits.Len(scenarios.Partitions-1))
+	}
+	tables := l.layOut()
+	for i, traffic := range s.Traffic {
+		g := &l.groups[i]
+		for g.Group = traffic; part != whole && scenarios.PartitionOf(i, g.first) != part; {
+			g.first++
+		}
+		if g.clients = apart[clientTally](l.held(traffic.Clients - g.first)); len(g.clients) == 0 {
+			continue
+		}
+		g.kinds = apart[kind](len(traffic.Mix))
+		for j, m := range p.kinds[i] {
+			g.kinds[j] = l.newKind(traffic, traffic.Mix[j], m, tables)
+		}
+	}
+	return l
+}
+
+// apart returns a slice that shares no cache line with what another loop writes.
+func apart[T any](n int) []T {
+	const spare = 4
+	return make([]T, n+2*spare)[spare : spare+n : spare+n]
+}
+
+// held is the most that the loop holds of so many consecutive clients.
+func (l *loop) held(clients int) int { return (clients + 1<<l.shift - 1) >> l.shift }
+
+// layOut gives all counters their handles, and trails to those that are followed.
+func (l *loop) layOut() map[*counters]*table {
+	tables := map[*counters]*table{}
+	for id, all := range l.counters {
+		var next reference.Key
+		for _, c := range all {
+			t := &table{grid: c.grid, name: c.name, first: next, size: c.size(l.held(c.group.Clients)), followed: c.followed}
+			if tables[c], next = t, next+reference.Key(t.size); c.spent {
+				t.peak = l.tally.peakOf(c.limit)
+				t.trails = t.peak.follow(c, min(c.followed, c.size(l.held(c.clientsFollowed()))))
+			}
+			l.deployment.tables[id] = append(l.deployment.tables[id], t)
+		}
+	}
+	return tables
+}
+
+func (l *loop) newKind(g *scenarios.Group, traffic *scenarios.Kind, m matched, tables map[*counters]*table) kind {
+	k := kind{Kind: traffic, ticket: *m.ticket}
+	k.ticket.Charges = apart[reference.Charge](len(m.ticket.Charges))
+	copy(k.ticket.Charges, m.ticket.Charges)
+	queues := false
+	for _, c := range m.counters {
+		k.tables, k.followed = append(k.tables, tables[c]), max(k.followed, c.clientsFollowed())
+		queues = queues || c.limit.Rule != nil && c.limit.Rule.Queue
+	}
+	k.flies = l.backend != nil || traffic.Downstream == scenarios.Refuse || traffic.Scheduled > 0 || queues || k.ticket.Concurrent()
+	k.simple = !k.flies && g.Client == nil && l.tracer == nil && !l.deployment.linked
+	return k
+}
