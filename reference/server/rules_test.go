@@ -138,6 +138,9 @@ func TestExactlyTheLimitIsAdmittedUnderConcurrency(t *testing.T) {
 	const workers, each, limit = 16, 10, 50
 	onEachStore(t, func(t *testing.T, b backend) {
 		for _, algorithm := range policies.FixedWindow.Choices() {
+			if algorithm == string(policies.Concurrency) { // It frees what it counts.
+				continue
+			}
 			r := b.replicate(t, small(t, "r.algorithm="+algorithm, "r.limit=50"), 4)
 			var seen [limit]atomic.Int64 // by Remaining
 			var wg sync.WaitGroup
