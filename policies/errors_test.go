@@ -50,6 +50,9 @@ var badFiles = []struct{ text, value, remedy string }{
 	{clean + "^rules: []", `"rules" is given twice`, "keep one"},
 	{changed("    limit", "^\tlimit"), "not valid YAML", "spaces, not tabs"},
 	{changed("per-key", "caf\xe9^ au lait"), "UTF-8", "save the file as UTF-8"},
+	{"^```yaml\n" + clean + "```", "not valid YAML", "Markdown"},
+	{"name:\u00a0x\nrules^: []", "not valid YAML", "no-break"},
+	{changed("fixed-window", "^ｆｉｘｅｄ－ｗｉｎｄｏｗ"), "is not known", "use one of"},
 	{changed("per-key", "^!env x"), "tag", "remove it"},
 	{changed("limit:", "^limt:"), `"limt"`, `did you mean "limit"?`},
 	{changed("limit:", "^Limit:"), `"Limit"`, `did you mean "limit"?`},
@@ -148,8 +151,9 @@ func TestLimitsOnSize(t *testing.T) {
 	const rule = "  - {name: r%d-%d, by: [], algorithm: sliding-log, limit: 1, per: 1s}\n"
 	for want, text := range map[string]string{
 		"levels":               "rejection: " + strings.Repeat("[", 50) + strings.Repeat("]", 50),
-		"exceeded max depth":   strings.Repeat("[", 100_000),
+		"levels deep":          strings.Repeat("[", 100_000),
 		"use fewer aliases":    "a0: &a0 [x]\n" + repeat("a%[2]d: &a%[2]d [*a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d, *a%[1]d]\n", 15),
+		"lines, list items":    strings.Repeat("1,", 2_000_000),
 		"less nesting":         "a: &a [*a]",
 		"from 1 to 1000 rules": clean + repeat(rule, 1000),
 		"at most 5000":         "attributes:\n" + repeat("  a%d-%d: {}\n", 5001),

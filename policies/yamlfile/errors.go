@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -49,10 +50,10 @@ func Suggest(word string, known []string) string {
 		return "there are none to choose from"
 	}
 	const longest, most = 100, 30
-	if len(word) <= longest {
+	if length := utf8.RuneCountInString(word); length <= longest {
 		distance := func(s string) int { return levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(s)) }
 		best := slices.MinFunc(known, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
-		if distance(best) <= (len(word)+2)/3 && distance(best) < len(word) || len(word) > 2 && strings.HasPrefix(best, word) {
+		if distance(best) <= (length+2)/3 && distance(best) < length || length > 2 && strings.HasPrefix(best, word) {
 			return fmt.Sprintf("did you mean %q?", best)
 		}
 	}

@@ -14,9 +14,10 @@ import (
 // Limits on one file, far above real use.
 const (
 	MaxBytes   = 8 << 20
-	maxValues  = 500_000      // after aliases are expanded
-	maxText    = 2 * MaxBytes // likewise
-	maxMembers = 5000         // of one map
+	maxValues  = 500_000       // after aliases are expanded
+	maxText    = 2 * MaxBytes  // likewise
+	maxMarks   = 2 * maxValues // that may begin a value
+	maxMembers = 5000          // of one map
 	maxDepth   = 40
 )
 
@@ -39,6 +40,14 @@ func Parse(file string, data []byte) (*Node, error) { return Source{File: file, 
 
 func (s Source) parse() (*Node, error) {
 	file, data := s.File, s.Data
+	// The library builds the whole tree before its size can be judged.
+	marks := 0
+	for _, mark := range []string{"\n", ",", "[", "{", "- "} {
+		marks += bytes.Count(data, []byte(mark))
+	}
+	if marks > maxMarks {
+		return nil, fmt.Errorf("%s: the file holds more than %d lines, list items and brackets; check that it is the one you meant", file, maxMarks)
+	}
 	loader, err := yaml.NewLoader(bytes.NewReader(data))
 	if err != nil {
 		return nil, err
@@ -95,11 +104,9 @@ func (s Source) syntaxError(err error) error {
 		return place.Errorf("%s; save the file as UTF-8 text", load.Message)
 	}
 	place := Place{file, max(load.Mark.Line, 1), max(load.Mark.Column, 1)}
-	remedy := "check the indentation and brackets, and quote a value that holds : # { [ * or @"
-	if lines := strings.Split(string(data), "\n"); place.Line <= len(lines) {
-		if line := lines[place.Line-1]; strings.HasPrefix(strings.TrimLeft(line, " "), "\t") {
-			remedy = "indent with spaces, not tabs"
-		}
+	remedy := syntaxRemedy(strings.Split(string(data), "\n"), place.Line-1)
+	if strings.HasPrefix(load.Message, "exceeded max depth") {
+		return place.Errorf("the file is nested more than %d levels deep; use less nesting", maxDepth)
 	}
 	if s.Secret { // The library's message may quote the text.
 		return place.Errorf("not valid YAML; %s", remedy)
@@ -108,6 +115,23 @@ func (s Source) syntaxError(err error) error {
 		return place.Errorf("not valid YAML: %s (%s from line %d); %s", load.Message, load.ContextMsg, load.ContextMark.Line, remedy)
 	}
 	return place.Errorf("not valid YAML: %s; %s", load.Message, remedy)
+}
+
+// syntaxRemedy guesses at what spoils line i. The parser may notice a line late.
+func syntaxRemedy(lines []string, i int) string {
+	var line, before string
+	if i < len(lines) {
+		line, before = lines[i], lines[max(i-1, 0)]
+	}
+	switch {
+	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+		return "indent with spaces, not tabs"
+	case strings.HasPrefix(line, "```"):
+		return "remove the ``` lines, which belong to Markdown"
+	case strings.Contains(before+line, "\u00a0"):
+		return "replace the no-break spaces on this line or the one before with plain ones"
+	}
+	return "check the indentation and brackets, and quote a value that holds : # { [ * or @"
 }
 
 type converter struct {

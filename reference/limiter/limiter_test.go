@@ -191,3 +191,11 @@ func TestMonthsAreUTCMonths(t *testing.T) {
 		t.Errorf("retry at %v, want the first instant of March", got.UTC())
 	}
 }
+
+func TestAnEmptiedSlidingCounterStartsAfresh(t *testing.T) {
+	w := &limiter.Window{Limit: 3, Per: 100, Anchor: limiter.FirstRequest, Sliding: true}
+	refunded := limiter.Counts{Start: 1000, Previous: 1}
+	if got := w.Status(refunded, 1150, 1).Reset; got != 1250 {
+		t.Errorf("reset %d, want 1250", got)
+	}
+}

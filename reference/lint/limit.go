@@ -95,7 +95,11 @@ func (l *linter) encloses(guard, r *policies.Rule) bool {
 
 // shared reports whether a rule's counters are not those of single callers.
 func shared(r *policies.Rule) bool {
-	return !slices.ContainsFunc(r.By, func(name string) bool {
+	anyone := func(m policies.Match) bool {
+		return !slices.ContainsFunc([]string{policies.AttrKey, policies.AttrIP, policies.AttrOrganisation, policies.AttrSubAccount},
+			func(name string) bool { return m.Where[name] != nil })
+	}
+	return (r.Match == nil || slices.ContainsFunc(r.Match, anyone)) && !slices.ContainsFunc(r.By, func(name string) bool {
 		return name != policies.AttrMethod && name != policies.AttrPath && name != policies.AttrPlan
 	})
 }

@@ -130,6 +130,7 @@ func TestSoundPoliciesRaiseNoAlarm(t *testing.T) {
 		{"a shared limit behind each caller's", "", rules{"", "by: [], limit: 900"}},
 		{"a shared limit behind each user's", "attributes: {user: {}}", rules{"by: [user]", "by: [], limit: 900"}},
 		{"a shared limit that refunds", "", rules{"by: [], limit: 900, refund: true", ""}},
+		{"one counter for a named caller", "", rules{"by: [], match: {where: {organisation: acme}}"}},
 		{"failed keys", "", rules{"by: [ip], match: {key: any}, charged-by: {key: invalid}, limit: 5", ""}},
 		{"addresses for callers without a key", skips, rules{"", "by: [ip], match: {key: missing}"}},
 		{"the last hop", "identify: {ip: {header: X-Forwarded-For, hop: last}}", rules{"by: [ip]"}},

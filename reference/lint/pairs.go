@@ -19,24 +19,11 @@ func (l *linter) bounds(on plan, rule, guard int) bool {
 	return holds(on.guards[rule], guard) && !spared && outspends(g, r) && l.encloses(g, r)
 }
 
-// pairs gives each rule a finding for the guard beside which it is at fault on
-// most plans. A rule with one amount for all plans may be a ceiling that only
-// some callers meet, so it must be at fault for everyone.
+// pairs gives each rule a finding for the guard beside which it is most at fault.
 func (l *linter) pairs(faulty relation, describe func(r, guard limit) (message, hint string)) (found []evidence.Finding) {
 	for i := range l.Rules {
 		live := l.where(func(on plan) bool { return on.charged[i] && on.limits[i].counts() })
-		var guards []int
-		for _, on := range live {
-			guards = append(guards, on.guards[i]...)
-		}
-		var worst []plan
-		culprit, varies := 0, l.varies(i)
-		for _, j := range slices.Compact(slices.Sorted(slices.Values(guards))) {
-			on := l.where(func(on plan) bool { return faulty(on, i, j) && l.bounds(on, i, j) })
-			if len(on) > len(worst) && (varies || len(on) == len(live) && l.overridden[l.Rules[j].Name] == 0) {
-				worst, culprit = on, j
-			}
-		}
+		worst, culprit := l.worstGuard(i, live, faulty)
 		if worst != nil {
 			message, hint := describe(worst[0].limits[i], worst[0].limits[culprit])
 			f := l.warn(i, worst, message, hint)
@@ -45,6 +32,30 @@ func (l *linter) pairs(faulty relation, describe func(r, guard limit) (message, 
 		}
 	}
 	return found
+}
+
+// worstGuard returns the guard beside which a rule is at fault on most plans. A
+// rule with one amount for all plans may be a ceiling that only some callers
+// meet, so it must be at fault for everyone.
+func (l *linter) worstGuard(rule int, live []plan, faulty relation) (worst []plan, culprit int) {
+	varies := l.varies(rule)
+	for j, guard := range l.Rules {
+		var found []plan
+		for _, on := range live {
+			if holds(on.guards[rule], j) && faulty(on, rule, j) && l.bounds(on, rule, j) {
+				found = append(found, on)
+			} else if !varies {
+				break
+			}
+		}
+		if len(found) > len(worst) && (varies || len(found) == len(live) && l.overridden[guard.Name] == 0) {
+			worst, culprit = found, j
+		}
+		if len(worst) == len(live) {
+			break
+		}
+	}
+	return worst, culprit
 }
 
 // trap reports whether a rule is there for callers who go on sending after the

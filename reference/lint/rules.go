@@ -39,7 +39,7 @@ func (l *linter) neverMatches() (found []evidence.Finding) {
 func (l *linter) whyIdle(rule int) (cause, hint string) {
 	whole := l.Rules[rule]
 	p, r := *l.Policy, *whole
-	p.Rules, p.Exempt, r.Except = []*policies.Rule{&r}, nil, nil
+	p.Rules, p.Overrides, p.Exempt, r.Except = []*policies.Rule{&r}, nil, nil, nil
 	idle := func() bool {
 		alone := newLinter(&p)
 		return alone.complete && alone.where(func(on plan) bool { return on.applies[0] }) == nil
