@@ -41,14 +41,16 @@ func equal[T comparable](t *testing.T, got, want T) {
 }
 
 func TestEveryBuiltinLoadsAndPrintsAsItself(t *testing.T) {
-	for name, readings := range map[string]int{"cos": 1, "cos-per-ip": 1, "causeloop": 8, "causeloop-redis": 8, "coss": 3, "coss-cached-auth": 3} {
-		equal(t, len(policytest.Builtin(t, name).Readings()), readings)
-	}
 	for _, name := range policies.Library.Names() {
 		p, err := policies.Load(name)
 		if err != nil {
 			t.Fatal(err)
 		}
+		combinations := 1
+		for _, a := range p.Assumed {
+			combinations *= 1 + len(a.Or)
+		}
+		equal(t, len(p.Readings()), combinations)
 		text, err := p.YAML()
 		if err != nil {
 			t.Fatal(err)
