@@ -102,7 +102,7 @@ func (a *anchor) close(s *stake, within span) micros {
 		case len(own) == 0:
 			own = spanSet{within}
 			fallthrough
-		case s.least == 0 && !s.refused: // It may have left the counter as it was.
+		case s.least == 0 && (!s.refused || s.hopeless() || s.counter.lockout() > 0): // It may have left the counter as it was.
 			latest[l] = normalise(slices.Concat(a.latest[l], own))
 		case s.before.closed == a.closed:
 			latest[l] = own

@@ -88,6 +88,23 @@ type operation struct {
 	// tried says that the server may know it, and done since when it surely does.
 	tried bool
 	done  micros
+	// first is the first request sent with it.
+	first *visit
+}
+
+// retry notes a request with the key. It may overtake the first one sent, which is
+// then the replay.
+func (o *operation) retry(v *visit) {
+	if !o.tried {
+		o.tried, o.first = true, v
+		return
+	}
+	for i := 0; o.first != nil && i < len(o.first.stakes); i++ {
+		if s := o.first.stakes[i]; s.rule().Refund {
+			s.spared, s.least, s.shown.least = true, 0, 0
+		}
+	}
+	o.first = nil
 }
 
 // A stake is one visit's part in one counter.
@@ -187,7 +204,7 @@ func (p *pass) newVisit(x *evidence.Exchange) *visit {
 		p.presume(s)
 	}
 	if v.operation != nil && v.kind != Rejected {
-		v.operation.tried = true
+		v.operation.retry(v)
 	}
 	return v
 }

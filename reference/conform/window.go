@@ -120,7 +120,9 @@ func (w *window) given(s *stake, start span) view {
 		crowd: float64(w.low.Used(crowd, atLeast) + s.Cost),
 		reset: span{max(end.lo-now.hi, 0), min(end.hi-now.lo, per)},
 	}
-	v.next, v.retry = v.reset, v.reset
+	if v.next, v.retry = v.reset, v.reset; least.Current+s.shown.least == 0 { // Remaining may have nowhere to rise.
+		v.next.lo = 0
+	}
 	if w.Window.Sliding {
 		least.Current, most.Current = least.Current+s.shown.least, most.Current+s.shown.most
 		cost := min(s.Cost, w.Capacity())

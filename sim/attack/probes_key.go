@@ -114,7 +114,7 @@ func (p *Plan) disguiseProbe(s *subject, check string, stage stage, count int, d
 			for t.refused+t.passed+t.odd < max(r.glimpse(), least) && t.passed < r.glimpse() && r.live() {
 				t.add(r.wave(disguised, min(r.width(), r.glimpse())))
 			}
-			if r.drain(c); t.passed == 0 || s.Bucket != nil && 2*t.passed < r.glimpse() || !r.live() || r.haltIfProven() || s.Bucket != nil || repeats == spare {
+			if r.drain(c); t.passed == 0 || s.Bucket != nil || !r.live() || r.haltIfProven() || repeats == spare {
 				continue
 			}
 			// A window may end at any moment and excuse what a disguise got, but not twice.

@@ -88,7 +88,7 @@ func (p *Plan) survey(s *subject, one, another *reference.Ticket, own int) {
 		global := len(c.Limit.Rule.By) == 0
 		shared := s.minted && c.Name == another.Charges[i].Name || global
 		switch covered := covers(&c, &one.Charges[own], i > own); {
-		case i == own, covered && !shared:
+		case i == own, covered && !shared, c.Limit.Concurrent:
 		case covered && global && p.allows(AllowGlobal) && c.Limit.Capacity() < 4*s.Capacity():
 			s.minted = false // Draining the subject all but drains this, whoever calls.
 		default:
@@ -98,6 +98,8 @@ func (p *Plan) survey(s *subject, one, another *reference.Ticket, own int) {
 		}
 	}
 	switch {
+	case s.Concurrent:
+		s.skip = "no response shows how long the backend held its request, so requests in progress cannot be counted"
 	case s.invalid && !p.allows(AllowInvalidKeys):
 		s.skip = "only invalid keys are charged to it; pass --allow invalid-keys"
 	case len(s.Rule.By) == 0 && !p.allows(AllowGlobal):

@@ -108,8 +108,10 @@ func TestFaultsAreFound(t *testing.T) {
 	for _, p := range due {
 		faults[p.fault.Name] = p.fault
 	}
-	if *onlyTarget+*onlyFault == "" && len(faults) < len(fault.All) {
-		t.Errorf("%d of %d faults are tried on some target", len(faults), len(fault.All))
+	for _, f := range fault.All {
+		if _, tried := faults[f.Name]; !tried && *onlyTarget+*onlyFault == "" {
+			t.Errorf("%s is tried on no target", f.Name)
+		}
 	}
 	for _, lag := range []time.Duration{5 * time.Millisecond, 40 * time.Millisecond} {
 		binding := lag == 5*time.Millisecond
