@@ -54,6 +54,9 @@ func (s *stake) remaining(v view) span {
 	if s.refused {
 		hi = min(hi, float64(s.Cost-1))
 	}
+	if !s.passed && k.lockout() > 0 {
+		lo = 0
+	}
 	hi = max(min(hi, k.capacity()), 0)
 	return span{micros(min(max(lo, 0), hi)), micros(hi)}
 }

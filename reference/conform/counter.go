@@ -144,6 +144,9 @@ func (k *counter) explains(s *stake, l lens, test func(view) bool, learn bool) b
 
 // adjust adds what the meters leave out: copies of the counter, and lock-outs.
 func (k *counter) adjust(s *stake, v view) view {
+	if s.refund > 0 { // It may have been given back before those that overlap it came.
+		v.crowd = v.least + float64(s.Cost)
+	}
 	if k.copies > 1 { // The request may have met a copy that nothing else had.
 		v.least, v.crowd = 0, max(v.crowd/float64(k.copies), float64(s.Cost))
 		if k.Window == nil || k.Window.Sliding {

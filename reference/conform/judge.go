@@ -204,10 +204,22 @@ func (j *judge) standIn(base reading) int {
 			}
 		}
 	}
+	base.brief = true
 	for _, c := range candidates {
-		if base.standIn, base.brief = c.status, true; !rejects[c.rule] && j.best(base).flaws.behaviour() == nil {
+		taken := base
+		if taken.standIn = c.status; rejects[c.rule] {
+			continue
+		}
+		// An error that counts as admitted must also be more than the policy admits.
+		admitted := Classify(j.policy, &evidence.Exchange{Status: c.status}, false) == Admitted
+		if p := j.best(taken); !p.broken() && p.drained() && (!admitted || j.best(base).broken()) {
 			return c.status
 		}
 	}
 	return 0
+}
+
+// drained reports that some refusal came after most of a capacity was admitted.
+func (p *pass) drained() bool {
+	return slices.ContainsFunc(p.rules, func(t ruleTally) bool { return t.runs != nil && 4*slices.Max(t.runs) >= 3*t.limit.Capacity() })
 }

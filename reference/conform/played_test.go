@@ -42,7 +42,7 @@ func TestWhatWasServedIsLegal(t *testing.T) {
 		history := play(p, random)
 		if result := conform.Judge(p, history, conform.Options{Timeout: 2 * tick * time.Microsecond}); result.Verdict == evidence.Fail {
 			f := result.Findings[0]
-			t.Errorf("seed %d:\n%s%s\nallowed %s, seen %s, at %s, in:\n%s", seed, text, f.Message, f.Allowed, f.Seen, f.Evidence[len(f.Evidence)-1].Sent, describe(history))
+			t.Fatalf("seed %d:\n%s%s\nallowed %s, seen %s, at %s, in:\n%s", seed, text, f.Message, f.Allowed, f.Seen, f.Evidence[len(f.Evidence)-1].Sent, describe(history))
 		}
 	}
 }
