@@ -50,13 +50,24 @@ func (p *Policy) Readings(idle ...string) []*Policy {
 				// Each alternative loads alone; two that exclude each other are no reading.
 				if reading, err := base.alternative(n.Key, value); err == nil {
 					reading.Reading = append(slices.Clone(base.Reading), n.Key+": "+cmp.Or(value.Text, fmt.Sprint("alternative ", i+1)))
-					readings = append(readings, reading)
+					reading.written, readings = p, append(readings, reading)
 				}
 			}
 		}
 	}
 	slices.SortStableFunc(readings, func(a, b *Policy) int { return len(a.Reading) - len(b.Reading) })
 	return readings
+}
+
+// RejectsWith reports whether some rule refuses with a status, under any reading.
+func (p *Policy) RejectsWith(status int64) bool {
+	p = cmp.Or(p.written, p)
+	for path, a := range p.Assumed {
+		if strings.HasSuffix(path, "rejection.status") && slices.ContainsFunc(a.Or, func(n *yamlfile.Node) bool { return n.Text == fmt.Sprint(status) }) {
+			return true
+		}
+	}
+	return status == p.Rejection.Status || slices.ContainsFunc(p.Rules, func(r *Rule) bool { return r.Rejection.Status == status })
 }
 
 // With returns a copy of p with the settings applied.

@@ -39,6 +39,8 @@ type Policy struct {
 	// Reading lists the alternatives in force, in a policy from Readings.
 	Reading []string
 	tree    *yamlfile.Node
+	// written is the policy that a reading comes from, or nil.
+	written *Policy
 }
 
 // Rule returns the rule with this name, or nil.

@@ -85,7 +85,9 @@ func (b *bucket) position(s *stake) int {
 func (b *bucket) bound(s *stake) view {
 	cost, now := float64(s.Cost), b.fast*float64(s.received)+float64(b.refunds-s.refund)
 	v := view{least: max(min(s.before.least, b.level(0, 0))-now, 0), most: s.before.most}
-	if others := s.overlapping(); others > 0 {
+	if others := s.overlapping(); b.Rule.Queue { // It hands out turns in order, so its clock never goes back.
+		v.most += float64(others)
+	} else if others > 0 {
 		// A server may read its clock before it takes its turn, and so decide
 		// overlapping requests against the order of their times.
 		v.most += float64(others) + b.fast*float64(s.received-s.sent)

@@ -172,6 +172,9 @@ func (p *pass) wrongValue(s *stake, header int, c wire.Claim, v view) {
 			direction = "is not the end of a calendar window"
 		}
 		f.Message = fmt.Sprintf("%s %s.", h.Name, direction)
+		if h.Value.Sole() == "" || h.Each.Source != "" {
+			f.Message = fmt.Sprintf("In %s, %s %s.", h.Name, c.Quantity, direction)
+		}
 		f.Clause = fmt.Sprintf("%s states %s, of: %s", h.Name, describeHeader(h), f.Clause)
 		f.Allowed, f.Seen, f.Hint = describeRange(h, c.Quantity, allowed), p.excerpt(c.Text), s.guess(h, c, allowed)
 		if !s.onCalendar(h, c) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/reference/limiter"
 )
@@ -123,8 +124,8 @@ func (p *pass) judgeClocks() {
 			off := func(by micros) bool { return p.dates.seen && c.offset.widen(p.tolerance).touches(truth.shift(by)) }
 			switch {
 			case f == nil:
-			case off(-step) && !c.exact:
-				f.Hint = "It looks rounded down; a client that obeys it comes back too early."
+			case off(-step) && !c.exact && h.Round != policies.RoundDown:
+				f.Hint = "It looks rounded down, or is on a clock that far behind Date; a client that obeys it comes back too early."
 			case off(period) || off(-period):
 				f.Hint = "It is off by one window."
 			default:

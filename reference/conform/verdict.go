@@ -162,12 +162,13 @@ func (p *pass) resolution(t *ruleTally) (evidence.Outcome, string) {
 	}
 	capacity := float64(t.limit.Capacity())
 	lo, hi := min(math.Ceil(t.atLeast-epsilon), capacity), max(math.Ceil(t.below-epsilon)-1, capacity)
-	blur := p.tolerance + t.latency
+	blur, coarsest := p.tolerance+t.latency, t.limit.Recovery()/2
 	detail := fmt.Sprintf("capacity is exactly %.0f", capacity)
 	if lo < hi {
 		detail = fmt.Sprintf("capacity is from %.0f to %.0f", lo, hi)
 	}
 	if t.limit.Bucket != nil {
+		coarsest = max(coarsest, t.limit.Period()/micros(t.limit.Limit)) // Under one token, an extra one would show.
 		detail += fmt.Sprintf("; resolution +/- %s tokens", figure(float64(blur)*float64(t.limit.Limit)/float64(t.limit.Period())))
 	} else {
 		detail += fmt.Sprintf("; times resolved to +/- %s", evidence.Micros(blur))
@@ -175,7 +176,7 @@ func (p *pass) resolution(t *ruleTally) (evidence.Outcome, string) {
 	switch {
 	case t.below == 0:
 		return evidence.Undecided, "the refusals all came while earlier traffic may have filled the counter; use --mint, or let the run wait longer"
-	case (lo < capacity/2 || hi > 1.5*capacity+1) && p.copies == 1, blur > t.limit.Recovery()/2:
+	case (lo < capacity/2 || hi > 1.5*capacity+1) && p.copies == 1, blur > coarsest:
 		return evidence.Undecided, "the evidence is too weak: " + detail
 	}
 	return evidence.Passed, detail

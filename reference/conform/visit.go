@@ -41,8 +41,7 @@ func Classify(p *policies.Policy, x *evidence.Exchange, unauthorized bool) Kind 
 		return Unknown
 	case unauthorized && (status == p.Unauthorized.Status || status == http.StatusUnauthorized):
 		return Unauthorized
-	case status == http.StatusTooManyRequests || status == p.Rejection.Status,
-		slices.ContainsFunc(p.Rules, func(r *policies.Rule) bool { return r.Rejection.Status == status }):
+	case status == http.StatusTooManyRequests || status >= http.StatusMultipleChoices && p.RejectsWith(status):
 		return Rejected
 	case unauthorized, status < 200, status/100 == 3, status >= 500, status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return Unknown

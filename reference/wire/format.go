@@ -31,11 +31,12 @@ func New(e *reference.Engine) *Format {
 	f := &Format{Fallback: e.Base(p.Unauthorized.Report), unauthorized: newRefusal(p.Unauthorized.Response)}
 	for _, name := range slices.Sorted(maps.Keys(p.Headers)) {
 		h := p.Headers[name]
-		f.Headers = append(f.Headers, &Header{
+		header := &Header{
 			Header: h, Name: name, Key: http.CanonicalHeaderKey(name),
 			Notation: Notation{Unit: h.As, Round: h.Round, Decimals: int(h.Decimals)},
-			value:    compileItems(h.Value), each: compileItems(h.Each),
-		})
+			value:    compileItems(h.Value), each: compileItems(h.Each), rules: len(p.Rules),
+		}
+		header.strict, f.Headers = header.structured(), append(f.Headers, header)
 		f.DescribesAll = f.DescribesAll || h.Rule != "" || h.Each.Source != ""
 	}
 	for _, r := range p.Rules {

@@ -20,6 +20,9 @@ type Header struct {
 
 	value []item
 	each  []item
+	// strict says that RFC 9651 governs its syntax, and rules is how many the policy has.
+	strict bool
+	rules  int
 }
 
 // An item is one member of a list, as in RFC 9651: a head, then parameters.
@@ -107,9 +110,12 @@ func (h *Header) Parse(lines []string) ([]Statement, error) {
 		}
 		return []Statement{statement}, err
 	}
+	var problem error
+	if h.strict {
+		lines, problem = canonical(lines)
+	}
 	rest := split(strings.Join(lines, ","), members)
 	var statements []Statement
-	var problem error
 	add := func(captures []capture, listed bool) {
 		statement, err := h.statement(captures)
 		statement.Listed = listed
@@ -127,8 +133,11 @@ func (h *Header) Parse(lines []string) ([]Statement, error) {
 	if h.value != nil {
 		add(captures, false)
 	}
+	seen := map[string]int{}
 	for _, member := range rest {
-		if h.each != nil {
+		if seen[member]++; h.each != nil && seen[member] > h.rules {
+			return nil, errTwice
+		} else if h.each != nil {
 			found, ok := h.each[0].match(member)
 			if !ok {
 				return nil, fmt.Errorf("has an item that is not of the form %s", h.Each.Source)

@@ -13,7 +13,9 @@ func (p *Plan) probesFor(s *subject) []*probe {
 		return []*probe{{check: conform.CheckCount, subject: s, skip: s.skip}}
 	}
 	probes := []*probe{p.countProbe(s), p.keyProbe(s)}
-	if !s.Rule.Queue { // A queue answers too late for anything that needs timing.
+	if s.Rule.Queue {
+		probes = append(probes, p.queueProbes(s)...)
+	} else {
 		retry := []*probe{p.retryProbe(s)}
 		if !slices.ContainsFunc(p.format.Headers, (*wire.Header).Waits) {
 			retry = nil
@@ -25,7 +27,7 @@ func (p *Plan) probesFor(s *subject) []*probe {
 			probes = append(retry, probes...)
 		}
 		probes = append(probes, p.refillProbe(s), p.algorithmProbe(s), p.idleProbe(s), p.raceProbe(s), p.replicasProbe(s), p.spellingProbe(s))
-		probes = append(probes, p.quotaProbes(s)...)
+		probes = append(append(probes, p.quotaProbes(s)...), p.edgeProbe(s))
 	}
 	probes = slices.DeleteFunc(probes, func(probe *probe) bool { return probe == nil })
 	for _, probe := range probes {

@@ -27,6 +27,9 @@ type prober struct {
 	doubt, detail string
 	// settled says that the probe itself stopped the run.
 	settled bool
+	// held says that another rule has slowed the latest drain, and thwarted that
+	// this is why the probe gave up.
+	held, thwarted bool
 }
 
 // An answer is an exchange, as far as a probe needs to understand it.
@@ -113,6 +116,7 @@ func (p *prober) wave(c call, n int) []answer {
 			if ready == now {
 				break
 			}
+			p.held = true
 			p.sleep((ready - now).Duration())
 		}
 		if !p.live() {

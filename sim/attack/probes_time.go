@@ -47,7 +47,7 @@ func (p *Plan) retryProbe(s *subject) *probe {
 func (p *Plan) refillProbe(s *subject) *probe {
 	span := s.period() * 43 / 20
 	if s.Bucket != nil {
-		span = s.period() * 3 / 2
+		span = max(s.period()*3/2, min(100*s.token(), time.Second/2)) // A small bucket shows its rate only over many refills.
 	}
 	span += time.Duration(s.Rule.Lockout)
 	return &probe{check: conform.CheckRefill, stage: main, requests: p.drainRequests(s) + p.followRequests(s, span), wait: span, script: func(r *prober) {

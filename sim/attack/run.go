@@ -177,6 +177,8 @@ func (r *run) perform(probe *probe) {
 	outcome := evidence.Check{Outcome: evidence.Passed, Detail: p.detail}
 	if r.ctx.Err() != nil && !p.settled {
 		outcome = evidence.Check{Outcome: evidence.Undecided, Detail: "the run stopped first"}
+	} else if p.thwarted {
+		outcome = evidence.Check{Outcome: evidence.Skipped, Detail: p.doubt}
 	} else if p.doubt != "" {
 		outcome = evidence.Check{Outcome: evidence.Undecided, Detail: p.doubt}
 	}

@@ -75,11 +75,14 @@ func (p *prober) drain(c call) tally {
 
 func (p *prober) tryDrain(c call) (t tally) {
 	const oddWaves = 4 // in a row; one lost answer is nothing
-	most, odd := p.drainRequests(p.subject), 0
+	most, odd, start := p.drainRequests(p.subject), 0, time.Now()
+	p.held = false
 	for sent := 0; sent < most && t.refused == 0 && odd < oddWaves && t.odd < 16+sent/4 && p.live(); sent = t.passed + t.odd {
 		width := p.width()
 		if p.subject.Bucket == nil { // A window is often empty already, so its waves start small.
 			width = min(width, max(t.passed, 1))
+		} else {
+			width = max(width, p.catchUp(sent, time.Since(start)))
 		}
 		before := t.passed
 		if t.add(p.wave(c, min(width, most-sent))); t.passed > before {
@@ -91,12 +94,26 @@ func (p *prober) tryDrain(c call) (t tally) {
 	return t
 }
 
+// catchUp is the width for a bucket that has regained much of what a drain has
+// sent so far. A busy machine stalls now and then, which no typical trip shows.
+func (p *prober) catchUp(sent int, took time.Duration) int {
+	s := p.subject
+	if s.governed != nil || s.Rule.Queue {
+		return 0
+	}
+	return min(4*int(took/max(s.token(), 1))-sent, s.units()+1, maxWidth)
+}
+
 func (p *prober) unrefused(t tally) {
 	if p.live() {
 		p.haltIfProven()
 	}
 	if t.odd > 0 {
 		p.giveUp("after %d admitted, the target gave no rejection but: %s", t.passed, p.Scrub(describe(t.lastOdd)))
+	}
+	if p.live() && p.held && p.probe.check != conform.CheckCount {
+		p.thwarted = true
+		p.giveUp("another rule allows too few requests to keep this one drained")
 	}
 	p.giveUp("%d requests were admitted and none refused; they may be too slow for this rule", t.passed)
 }

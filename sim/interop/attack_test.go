@@ -52,9 +52,9 @@ var deployments = []deployment{
 
 var callers = map[string]string{"minted": minted, "one-key": oneKey}
 
-// attack adds a case. It must pass if no findings are given, and otherwise fail
+// expect adds a case. It must pass if no findings are given, and otherwise fail
 // with findings that match those patterns, each of them and no other.
-func attack(t *testing.T, name string, l limiter, args string, findings ...string) {
+func expect(t *testing.T, name string, l limiter, args string, findings ...string) {
 	t.Helper()
 	against(t, name, l, func(t *testing.T, url string) {
 		status, output := limitrig(t, append([]string{"attack", "--json", "--url", url}, strings.Fields(args)...)...)
@@ -76,16 +76,16 @@ func TestPresetsPass(t *testing.T) {
 	t.Parallel()
 	for way, flags := range callers {
 		for _, d := range deployments {
-			attack(t, d.name+"-"+way, d.limiter, d.policy+flags)
+			expect(t, d.name+"-"+way, d.limiter, d.policy+flags)
 		}
-		attack(t, "nginx-queue-"+way, nginx(nginxKey, "5r/s", "burst=10"), "nginx-queue --set zone.by=[key]"+flags)
+		expect(t, "nginx-queue-"+way, nginx(nginxKey, "5r/s", "burst=10"), "nginx-queue --set zone.by=[key]"+flags)
 	}
 	for n := 6; n <= 8; n++ {
-		attack(t, fmt.Sprint("express-draft-", n), draft(n), fmt.Sprint("express-draft-", n, keyedClient, minted))
+		expect(t, fmt.Sprint("express-draft-", n), draft(n), fmt.Sprint("express-draft-", n, keyedClient, minted))
 	}
-	attack(t, "nginx-address", nginx(nginxAddress, "5r/s", "burst=10 nodelay"), "nginx"+oneAddress)
-	attack(t, "haproxy-address", haproxy(haproxyAddress, 10, "2s"), "haproxy"+oneAddress)
-	attack(t, "express-address", express(tenInTwo), "express"+oneAddress)
+	expect(t, "nginx-address", nginx(nginxAddress, "5r/s", "burst=10 nodelay"), "nginx"+oneAddress)
+	expect(t, "haproxy-address", haproxy(haproxyAddress, 10, "2s"), "haproxy"+oneAddress)
+	expect(t, "express-address", express(tenInTwo), "express"+oneAddress)
 }
 
 func TestOffByOneFails(t *testing.T) {
@@ -93,7 +93,7 @@ func TestOffByOneFails(t *testing.T) {
 	for way, flags := range callers {
 		for _, d := range deployments {
 			for _, stated := range []int{d.capacity - 1, d.capacity + 1} {
-				attack(t, fmt.Sprint(d.name, "-", way, "-", stated), d.limiter, fmt.Sprint(d.policy, flags, " --set ", d.field, "=", stated),
+				expect(t, fmt.Sprint(d.name, "-", way, "-", stated), d.limiter, fmt.Sprint(d.policy, flags, " --set ", d.field, "=", stated),
 					fmt.Sprintf("^count: The target admits %d where the policy allows %d", d.capacity, stated))
 			}
 		}
@@ -104,9 +104,9 @@ func TestRealFaultsAreFound(t *testing.T) {
 	t.Parallel()
 	const tooShort = "^retry-after: A client that waits as long as it was told is refused again"
 	for way, flags := range callers {
-		attack(t, "httprate-"+way, library("httprate"), "httprate --set headers.X-RateLimit-Reset.round=up"+keyedClient+flags,
+		expect(t, "httprate-"+way, library("httprate"), "httprate --set headers.X-RateLimit-Reset.round=up"+keyedClient+flags,
 			tooShort, "^header:X-RateLimit-Reset: .*rounded down")
-		attack(t, "go-limiter-"+way, library("go-limiter"), "testdata/go-limiter.yaml"+flags,
+		expect(t, "go-limiter-"+way, library("go-limiter"), "testdata/go-limiter.yaml"+flags,
 			"^header:Retry-After: .*ends in GMT", "^header:Retry-After: .*rounded down",
 			"^header:X-RateLimit-Reset: .*ends in GMT", "^header:X-RateLimit-Reset: .*rounded down")
 	}
@@ -123,14 +123,14 @@ func TestOtherAmounts(t *testing.T) {
 		options := map[bool]string{true: fmt.Sprintf("burst=%d nodelay", b.burst)}[b.burst > 0]
 		name := fmt.Sprint("nginx-", b.rate, b.unit, "-burst-", b.burst)
 		policy := fmt.Sprintf("testdata/bucket.yaml --set zone.limit=%d --set zone.per=1%s --set zone.burst=", b.rate, b.unit)
-		attack(t, name, nginx(nginxKey, rate, options), fmt.Sprint(policy, b.burst+1, minted))
-		attack(t, name+"-address", nginx(nginxAddress, rate, options), fmt.Sprint(policy, b.burst+1, " --set zone.by=[ip]", oneAddress))
+		expect(t, name, nginx(nginxKey, rate, options), fmt.Sprint(policy, b.burst+1, minted))
+		expect(t, name+"-address", nginx(nginxAddress, rate, options), fmt.Sprint(policy, b.burst+1, " --set zone.by=[ip]", oneAddress))
 		if b.rate <= 10 && b.burst > 0 {
-			attack(t, name+"-too-low", nginx(nginxKey, rate, options), fmt.Sprint(policy, b.burst, minted), "^count: ")
+			expect(t, name+"-too-low", nginx(nginxKey, rate, options), fmt.Sprint(policy, b.burst, minted), "^count: ")
 		}
 	}
-	attack(t, "haproxy-100", haproxy(haproxyKey, 100, "3s"), "haproxy --set table.by=[key] --set table.limit=100 --set table.per=3s"+minted)
-	attack(t, "express-100", express(expressKey+`"limit": 100, "windowMs": 1500`), "express --set client.limit=100 --set client.per=1500ms"+keyedClient+minted)
-	attack(t, "express-1", express(expressKey+`"limit": 1, "windowMs": 1000`), "express --set client.limit=1 --set client.per=1s"+keyedClient+minted)
-	attack(t, "throttled-100", library("-limit=100", "-per=1s", "-burst=99", "throttled"), "throttled --set quota.by=[key] --set quota.limit=100 --set quota.burst=100"+minted)
+	expect(t, "haproxy-100", haproxy(haproxyKey, 100, "3s"), "haproxy --set table.by=[key] --set table.limit=100 --set table.per=3s"+minted)
+	expect(t, "express-100", express(expressKey+`"limit": 100, "windowMs": 1500`), "express --set client.limit=100 --set client.per=1500ms"+keyedClient+minted)
+	expect(t, "express-1", express(expressKey+`"limit": 1, "windowMs": 1000`), "express --set client.limit=1 --set client.per=1s"+keyedClient+minted)
+	expect(t, "throttled-100", library("-limit=100", "-per=1s", "-burst=99", "throttled"), "throttled --set quota.by=[key] --set quota.limit=100 --set quota.burst=100"+minted)
 }

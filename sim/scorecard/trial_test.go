@@ -106,7 +106,7 @@ func (tr trial) deploy(random *rand.Rand, down *atomic.Bool) *memnet.Network {
 			deployment.Handler(int(turn.Add(1))%deployment.Replicas).ServeHTTP(w, r)
 		})
 	}
-	if random.IntN(3) > 0 {
+	if random.IntN(3) > 0 || tr.ownDate {
 		network.Date = clock
 	}
 	return network
