@@ -157,8 +157,14 @@ func theories(tally *ruleTally, seen flaws) []theory {
 			all = append(all, theory{check: s.check, without: s.check})
 		}
 	}
-	all = append(all, algorithmTheories(l)...)
-	all = append(all, periodTheories(l)...)
+	switch {
+	case l.Rule.Queue: // No other algorithm has one.
+		all = append(all, periodTheories(l)...)
+	case l.Bucket != nil: // A sliding counter can pass for a slow bucket.
+		all = slices.Concat(all, periodTheories(l), algorithmTheories(l))
+	default:
+		all = slices.Concat(all, algorithmTheories(l), periodTheories(l))
+	}
 	for n := 2; n <= 4 && tally.disguised > 1 && !seen.crowded(); n++ {
 		all = append(all, theory{
 			check: CheckReplicas, copies: n, message: "Several counters answer for one caller, each on its own connections.",

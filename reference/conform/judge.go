@@ -96,7 +96,17 @@ func (j *judge) passes(brief bool) (sole, proven *pass) {
 		}
 	}
 	proven = sole
-	if sole.doubtful() && sole.supplied && !j.Exclusive {
+	if sole.doubtful() {
+		var pervasive bool
+		if base.stalls, pervasive = j.stalls(base.tolerance); base.stalls != nil {
+			if p := j.best(base); slices.Compare(p.badness(), sole.badness()) < 0 {
+				if proven = p; !pervasive {
+					sole = p
+				}
+			}
+		}
+	}
+	if proven.doubtful() && sole.supplied && !j.Exclusive {
 		base.foreign = true
 		proven = j.best(base)
 	}

@@ -23,6 +23,8 @@ type reading struct {
 	standIn   int
 	tolerance micros
 	horizon   micros // the length of the run
+	// stalls, if set, let the target's clock stand still while it was held up.
+	stalls stalls
 	// brief judges behaviour alone, and only up to its first flaw on the rule
 	// focus, or on any if that is empty.
 	brief bool
@@ -96,7 +98,7 @@ func (j *judge) run(r reading) *pass {
 	p := j.newPass(r)
 	defer p.settleGuesses()
 	for _, x := range j.exchanges {
-		if p.advance(micros(x.Sent)); r.brief && p.broken() {
+		if p.advance(r.stalls.dated(micros(x.Sent))); r.brief && p.broken() {
 			return p
 		}
 		p.begin(p.newVisit(x))

@@ -26,9 +26,13 @@ func (j *judge) decide(sole, proven *pass) *verdict {
 	v.addResponseChecks(sole)
 	causes := j.causes(proven)
 	if proven != sole {
+		excuse := " The target stalled so often that a stale clock would look the same; run again when it is less busy."
+		if proven.foreign {
+			excuse = " Other traffic on this identity would look the same; if there is none, pass --exclusive."
+		}
 		for _, f := range j.causes(sole) {
 			if !slices.ContainsFunc(causes, func(c *flaw) bool { return c.rule == f.rule && c.behavioural() || c.flawKey == f.flawKey }) {
-				v.set(f, evidence.Undecided, f.Message+" Other traffic on this identity would look the same; if there is none, pass --exclusive.")
+				v.set(f, evidence.Undecided, f.Message+excuse)
 			}
 		}
 	}
@@ -43,6 +47,9 @@ func (j *judge) decide(sole, proven *pass) *verdict {
 	}
 	if len(sole.policy.Reading) > 0 {
 		v.notes = append(v.notes, "The target follows a legal alternative: "+strings.Join(sole.policy.Reading, ", ")+".")
+	}
+	if sole.stalls != nil {
+		v.notes = append(v.notes, "Some answers were held up, so times near them are judged as if the target's clock stood still.")
 	}
 	if extra := sole.tolerance - micros(evidence.FromDuration(j.Tolerance)); extra > 0 {
 		v.notes = append(v.notes, fmt.Sprintf("Date shows several clocks, up to %s apart, so times are judged no more finely.", evidence.Micros(extra)))

@@ -164,7 +164,7 @@ func (p *pass) match(x *evidence.Exchange) *reference.Ticket {
 }
 
 func (p *pass) newVisit(x *evidence.Exchange) *visit {
-	v := &visit{Exchange: x, caller: p.caller(x.Identity), sent: micros(x.Sent), received: micros(max(x.Received, x.Sent))}
+	v := &visit{Exchange: x, caller: p.caller(x.Identity), sent: p.stalls.dated(micros(x.Sent)), received: micros(max(x.Received, x.Sent))}
 	ticket := p.match(x)
 	if v.kind = Classify(p.policy, x, ticket.Unauthorized); x.Status == p.standIn && p.standIn != 0 {
 		v.kind = Rejected
@@ -174,14 +174,14 @@ func (p *pass) newVisit(x *evidence.Exchange) *visit {
 	if certain {
 		p.judgeOutage(v)
 	}
+	if (v.kind == Unknown || possible) && (x.Status == 0 || x.Status >= 500) {
+		v.received = max(v.received, micros(x.Sent)+2*p.timeout())
+	}
 	if possible || v.kind == Rejected && (len(ticket.Charges) == 0 || ticket.Concurrent()) || p.without != "" && x.Probe == p.without {
 		v.kind = Unknown
 	}
 	if certain && p.policy.Store.OnFailure != policies.FailLocal {
 		return v // Nothing may count it.
-	}
-	if v.kind == Unknown && (x.Status == 0 || x.Status >= 500) {
-		v.received = max(v.received, v.sent+2*p.timeout())
 	}
 	stage := 0
 	for i := range ticket.Charges {

@@ -18,12 +18,12 @@ func (p *Plan) edgeProbe(s *subject) *probe {
 		return nil
 	}
 	// A minted caller is new in the next window. Another must sit out two more.
-	windows, leads := time.Duration(1), []time.Duration{s.token() / 4, s.token() / 8}
+	pause, leads := s.period(), []time.Duration{s.token() * 3 / 8, s.token() / 4, s.token() / 8}
 	if !s.minted {
-		windows, leads = 2, leads[:1]
+		pause, leads = 2*pause, leads[1:2]
 	}
 	return &probe{
-		check: conform.CheckRetryAfter, stage: main, wait: s.restFirst() + (windows+2)*s.period() + s.token() + time.Second,
+		check: conform.CheckRetryAfter, stage: main, wait: s.restFirst() + pause + 2*s.period() + s.token() + time.Second,
 		requests: (1+len(leads))*(p.drainRequests(s)+1) + looks*(s.units()+2),
 		script: func(r *prober) {
 			edge, found := r.lastRefusal(r.fresh(), s.token()/looks, looks*(s.units()+2))
@@ -32,7 +32,7 @@ func (p *Plan) edgeProbe(s *subject) *probe {
 			}
 			calls, refusals := make([]call, len(leads)), make([]tally, len(leads))
 			for i, lead := range leads {
-				r.sleep(time.Until(edge.Add(windows*s.period() - lead)))
+				r.sleep(time.Until(edge.Add(pause - lead)))
 				calls[i] = r.any()
 				refusals[i] = r.tryDrain(calls[i])
 			}

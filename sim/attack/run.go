@@ -175,11 +175,12 @@ func (r *run) perform(probe *probe) {
 	probe.script(p)
 	r.commit(p.used - probe.requests)
 	outcome := evidence.Check{Outcome: evidence.Passed, Detail: p.detail}
-	if r.ctx.Err() != nil && !p.settled {
+	switch {
+	case r.ctx.Err() != nil && !p.settled:
 		outcome = evidence.Check{Outcome: evidence.Undecided, Detail: "the run stopped first"}
-	} else if p.thwarted {
+	case p.thwarted:
 		outcome = evidence.Check{Outcome: evidence.Skipped, Detail: p.doubt}
-	} else if p.doubt != "" {
+	case p.doubt != "":
 		outcome = evidence.Check{Outcome: evidence.Undecided, Detail: p.doubt}
 	}
 	r.conclude(probe, outcome)

@@ -73,7 +73,6 @@ func expect(t *testing.T, name string, l limiter, args string, findings ...strin
 }
 
 func TestPresetsPass(t *testing.T) {
-	t.Parallel()
 	for way, flags := range callers {
 		for _, d := range deployments {
 			expect(t, d.name+"-"+way, d.limiter, d.policy+flags)
@@ -89,7 +88,6 @@ func TestPresetsPass(t *testing.T) {
 }
 
 func TestOffByOneFails(t *testing.T) {
-	t.Parallel()
 	for way, flags := range callers {
 		for _, d := range deployments {
 			for _, stated := range []int{d.capacity - 1, d.capacity + 1} {
@@ -101,7 +99,6 @@ func TestOffByOneFails(t *testing.T) {
 }
 
 func TestRealFaultsAreFound(t *testing.T) {
-	t.Parallel()
 	const tooShort = "^retry-after: A client that waits as long as it was told is refused again"
 	for way, flags := range callers {
 		expect(t, "httprate-"+way, library("httprate"), "httprate --set headers.X-RateLimit-Reset.round=up"+keyedClient+flags,
@@ -113,7 +110,6 @@ func TestRealFaultsAreFound(t *testing.T) {
 }
 
 func TestOtherAmounts(t *testing.T) {
-	t.Parallel()
 	for _, b := range []struct {
 		rate  int
 		unit  string

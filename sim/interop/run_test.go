@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// against runs a case -runs times, side by side with all others, and each time
+// against runs a case -runs times, side by side with the others of its test, and each time
 // gives it the URL of a limiter of its own.
 func against(t *testing.T, name string, l limiter, check func(t *testing.T, url string)) {
 	t.Helper()

@@ -36,6 +36,10 @@ func exclusion(p pair, correct *evidence.Result) string {
 		return "a lock-out longer than the window hides when the window ends"
 	case p.name == "coss-risk" && (strings.HasPrefix(name, "one-too") || name == "retry-zero"):
 		return "one token of a bucket that gains 500 a second is below the printed resolution"
+	case p.name == "httprate" && slices.Contains([]string{"retry-zero", "retry-rounded-down", "retry-too-long"}, name):
+		return "a wait of a whole window mostly hides it"
+	case p.name == "nginx-queue" && (name == "one-too-many" || slices.Contains([]string{"expiry", "algorithm", "rejections", "races"}, p.fault.Kind) || name == "path-spelling"):
+		return "a queue's delayed answers do not show when it decided"
 	case name == "counter-per-url" && len(p.paths) < 2:
 		return "one URL is given"
 	case name == "wrong-hop" && p.mint == "":

@@ -13,18 +13,20 @@ import (
 	"github.com/limitrig/limitrig/reference/server/fault"
 )
 
+const remainingHeader = "header:[^ ]*Remaining|header:RateLimit: In RateLimit, remaining"
+
 // causes gives, for each fault or else for its kind, the checks under which all
 // its findings must fall. After a colon come words that the finding must hold.
 var causes = map[string]string{
 	"count":              "count",
-	"remaining-before":   "header:[^ ]*Remaining",
-	"limit-header-wrong": "header:[^ ]*Limit",
+	"remaining-before":   remainingHeader,
+	"limit-header-wrong": "header:[^ ]*Limit|header:RateLimit-Policy",
 
 	"retry-after": "header:Retry-After|retry-after",
 
-	"reset-remaining":    "header:[^ ]*Reset",
-	"remaining-negative": "header:[^ ]*Remaining",
-	"remaining-stuck":    "header:[^ ]*Remaining",
+	"reset-remaining":    "header:[^ ]*Reset|header:RateLimit: In RateLimit, reset",
+	"remaining-negative": remainingHeader + "|header:RateLimit: RateLimit is negative.",
+	"remaining-stuck":    remainingHeader,
 
 	"presence":   "header:.*",
 	"status-503": "status",

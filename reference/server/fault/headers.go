@@ -50,7 +50,7 @@ func waits(state func(wait limiter.Time, f *wire.Facts) limiter.Time) func(*site
 func rewrites(q policies.Quantity, lines func(text string) []string) func(*site) {
 	return responds("", func(s *site, r *server.Response) {
 		for _, h := range s.format.Headers {
-			if text := r.Header.Get(h.Key); text != "" && h.Value.Has(q) {
+			if text := r.Header.Get(h.Key); text != "" && (h.Value.Has(q) || h.Each.Has(q)) {
 				r.Header[h.Key] = lines(text)
 			}
 		}
