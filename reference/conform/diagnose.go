@@ -140,30 +140,29 @@ func (j *judge) try(r reading, rule string, t theory) *pass {
 
 // theories lists the usual mistakes, the simplest first.
 func theories(tally *ruleTally, seen flaws) []theory {
-	l, f := tally.limit, seen.behaviour()
-	var all []theory
-	if f.kind == tooFew && len(l.Rule.By) > 0 {
+	l := tally.limit
+	all := []theory{{
+		check: CheckSameKey, perConnection: true, message: "Each connection gets a counter of its own.", hint: "The key may include the client's port.",
+	}}
+	all = append(all, capacityTheories(tally, seen.has(tooMany), seen.has(tooFew))...)
+	if seen.behaviour().kind == tooFew && len(l.Rule.By) > 0 {
 		all = append(all, theory{
 			check: CheckKey, settings: []string{"by=[]"},
 			message: fmt.Sprintf("Callers share a counter: the target does not tell them apart by %s.", join(l.Rule.By)),
 		})
 	}
-	all = append(all, theory{
-		check: CheckSameKey, perConnection: true, message: "Each connection gets a counter of its own.", hint: "The key may include the client's port.",
-	})
-	all = append(all, capacityTheories(tally, seen.has(tooMany), seen.has(tooFew))...)
 	for _, s := range symptoms {
 		if s.local && s.check != CheckIdle && s.check != CheckAlgorithm {
 			all = append(all, theory{check: s.check, without: s.check})
 		}
 	}
-	switch {
-	case l.Rule.Queue: // No other algorithm has one.
-		all = append(all, periodTheories(l)...)
-	case l.Bucket != nil: // A sliding counter can pass for a slow bucket.
-		all = slices.Concat(all, periodTheories(l), algorithmTheories(l))
-	default:
-		all = slices.Concat(all, algorithmTheories(l), periodTheories(l))
+	if !l.Rule.Queue { // No other algorithm has one.
+		all = append(all, algorithmTheories(l)...)
+	}
+	all = append(all, periodTheories(l)...)
+	// A sliding counter may round either way, so a small one fits almost anything.
+	if l.Bucket == nil && l.Capacity() >= 8 && l.Rule.Algorithm != policies.SlidingCounter {
+		all = append(all, behavesLike(l, policies.SlidingCounter))
 	}
 	for n := 2; n <= 4 && tally.disguised > 1 && !seen.crowded(); n++ {
 		all = append(all, theory{
@@ -232,19 +231,23 @@ func algorithmTheories(l *reference.Limit) (all []theory) {
 			message: "Rejections use up the allowance, so a client that keeps trying gets less than the limit.",
 		})
 	}
-	for _, name := range r.Algorithm.Choices() {
-		if other := policies.Algorithm(name); other != r.Algorithm && other != policies.Concurrency {
-			t := theory{
-				check: CheckAlgorithm, settings: []string{"algorithm=" + name}, hint: r.Hints[name],
-				message: fmt.Sprintf("The target behaves like a %s, not a %s.", other.Words(), r.Algorithm.Words()),
-			}
-			if l.Bucket != nil { // A window that admits the burst, at the same rate.
-				t.settings = append(t.settings, fmt.Sprint("limit=", l.Capacity()), fmt.Sprint("per=", policies.Duration((l.Recovery()-1).Duration())))
-			}
-			all = append(all, t)
+	for _, other := range []policies.Algorithm{policies.FixedWindow, policies.SlidingLog, policies.TokenBucket} {
+		if other != r.Algorithm && l.Capacity() > 1 { // With room for one, they are much alike.
+			all = append(all, behavesLike(l, other))
 		}
 	}
 	return all
+}
+
+func behavesLike(l *reference.Limit, other policies.Algorithm) theory {
+	t := theory{
+		check: CheckAlgorithm, settings: []string{"algorithm=" + string(other)}, hint: l.Rule.Hints[string(other)],
+		message: fmt.Sprintf("The target behaves like a %s, not a %s.", other.Words(), l.Rule.Algorithm.Words()),
+	}
+	if l.Bucket != nil { // A window that admits the burst, at the same rate.
+		t.settings = append(t.settings, fmt.Sprint("limit=", l.Capacity()), fmt.Sprint("per=", policies.Duration((l.Recovery()-1).Duration())))
+	}
+	return t
 }
 
 func periodTheories(l *reference.Limit) (all []theory) {

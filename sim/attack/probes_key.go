@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/reference/conform"
@@ -103,6 +104,9 @@ func (p *Plan) disguiseProbe(s *subject, check string, stage stage, count int, d
 	// Several requests each, as a new connection may reach the same process.
 	const spare, least = 2, 6
 	probe := &probe{check: check, stage: stage, requests: (1+spare)*p.drainRequests(s) + (count+spare)*(2*glimpseRequests(s)+least+4)}
+	if s.period() < 10*time.Second { // Windows may keep ending while it goes on.
+		probe.requests += (count + spare) * s.reach
+	}
 	probe.script = func(r *prober) {
 		c := r.any()
 		r.drain(c)
@@ -114,7 +118,10 @@ func (p *Plan) disguiseProbe(s *subject, check string, stage stage, count int, d
 			for t.refused+t.passed+t.odd < max(r.glimpse(), least) && t.passed < r.glimpse() && r.live() {
 				t.add(r.wave(disguised, min(r.width(), r.glimpse())))
 			}
-			if r.drain(c); t.passed == 0 || s.Bucket != nil || !r.live() || r.haltIfProven() || repeats == spare {
+			// If the plain request is served again too, the allowance has come back. On a new
+			// connection that shows nothing, as the plain one must then have another.
+			returned := r.drain(c).passed > 0 && (disguised.twist.name != newConnection || t.passed < min(2, s.units()))
+			if t.passed == 0 || returned || s.Bucket != nil || !r.live() || r.haltIfProven() || repeats == spare {
 				continue
 			}
 			// A window may end at any moment and excuse what a disguise got, but not twice.
@@ -126,6 +133,8 @@ func (p *Plan) disguiseProbe(s *subject, check string, stage stage, count int, d
 	return probe
 }
 
+const newConnection = "on a new connection"
+
 // disguises lists the variants of a call that the policy counts with it.
 func (p *Plan) disguises(s *subject, c call) (calls []call) {
 	add := func(variant call, name string, apply func(*http.Request, int)) {
@@ -136,7 +145,7 @@ func (p *Plan) disguises(s *subject, c call) (calls []call) {
 	}
 	as := func(other *caller) call { return call{caller: other, shape: c.shape} }
 	untouched := func(*http.Request, int) {}
-	add(c, "on a new connection", func(r *http.Request, _ int) { r.Close = true })
+	add(c, newConnection, func(r *http.Request, _ int) { r.Close = true })
 	if forwarded := p.Policy.Identify.IP; forwarded != nil && c.caller.ip != "" {
 		add(c, "behind another proxy", func(r *http.Request, n int) { wire.SetAddress(forwarded, r, c.caller.ip, otherHop(1+n), 1) })
 	}

@@ -47,7 +47,7 @@ func (p *Plan) retryProbe(s *subject) *probe {
 func (p *Plan) refillProbe(s *subject) *probe {
 	span := s.period() * 43 / 20
 	if s.Bucket != nil {
-		span = max(s.period()*3/2, min(100*s.token(), time.Second/2)) // A small bucket shows its rate only over many refills.
+		span = max(s.period()*3/2, 3*s.token(), min(100*s.token(), time.Second/2)) // A small bucket shows its rate only over many refills.
 	}
 	span += time.Duration(s.Rule.Lockout)
 	return &probe{check: conform.CheckRefill, stage: main, requests: p.drainRequests(s) + p.followRequests(s, span), wait: span, script: func(r *prober) {
@@ -89,7 +89,7 @@ func (p *Plan) algorithmProbe(s *subject) *probe {
 func (p *Plan) idleProbe(s *subject) *probe {
 	pauses := []time.Duration{s.period() * 4 / 5, s.period() * 3 / 5, s.rest()}
 	if s.Bucket != nil {
-		pauses = []time.Duration{s.period() * 2 / 5, s.period() * 4 / 5, s.rest() * 3 / 2}
+		pauses = []time.Duration{s.period() * 2 / 5, s.period() * 4 / 5, max(s.rest()*3/2, s.rest()+s.token()*11/10)}
 	}
 	probe := &probe{check: conform.CheckIdle, stage: main, requests: p.drainRequests(s)}
 	for _, pause := range pauses {

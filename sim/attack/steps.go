@@ -121,7 +121,7 @@ func (p *prober) unrefused(t tally) {
 // pollStep is the mean time between the drains of follow.
 func (s *subject) pollStep() time.Duration {
 	if s.Bucket != nil {
-		return max(s.token()*3/8, s.period()/80, 5*time.Millisecond)
+		return max(min(s.token()*3/8, s.period()/16), s.period()/80, 5*time.Millisecond)
 	}
 	return max(s.period()/40, 5*time.Millisecond)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -30,10 +31,22 @@ func (t *target) runs(few, most int) int {
 	if *scale > 0 {
 		few = *scale
 	}
-	if t.large {
+	switch {
+	case t.large:
 		return (few + 9) / 10
+	case strings.HasPrefix(t.name, "random"):
+		return (few + 59) / 60
 	}
 	return few
+}
+
+func withRandom(t *testing.T) []*target {
+	t.Helper()
+	count := 20
+	if *full || *scale > 0 {
+		count = 400
+	}
+	return append(targets(t), targets(t, randomTargets(count)...)...)
 }
 
 // runAll runs the trials on every core, and calls judge for one at a time.
@@ -62,11 +75,12 @@ func score(format string, args ...any) {
 
 func TestNoFalseAlarm(t *testing.T) {
 	var trials []trial
-	for _, target := range targets(t) {
-		for seed := range uint64(target.runs(3, 460)) {
-			random := rand.New(rand.NewPCG(*firstSeed+seed, 2))
+	for _, target := range withRandom(t) {
+		for seed := range uint64(target.runs(3, 360)) {
+			seed += *firstSeed + uint64(len(trials))<<20
+			random := rand.New(rand.NewPCG(seed, 2))
 			trials = append(trials, trial{
-				target: target, seed: *firstSeed + seed, offset: 10 * time.Second, loss: []float64{0, 0.002, 0.02}[random.IntN(3)],
+				target: target, seed: seed, offset: 10 * time.Second, loss: []float64{0, 0.002, 0.02}[random.IntN(3)],
 				lag: time.Duration([]int{0, 1, 5, 40, 200, 200}[random.IntN(6)]) * time.Millisecond,
 			})
 		}
@@ -83,10 +97,10 @@ func TestNoFalseAlarm(t *testing.T) {
 
 func TestCorrectServersPass(t *testing.T) {
 	var trials []trial
-	for _, target := range targets(t) {
+	for _, target := range withRandom(t) {
 		for seed := uint64(0); seed < uint64(target.runs(2, 60)) && !target.crowded; seed++ {
-			lag := time.Duration([]int{40, 0, 40, 5}[(*firstSeed+seed)%4]) * time.Millisecond
-			trials = append(trials, trial{target: target, seed: *firstSeed + seed, lag: lag, offset: 10 * time.Second})
+			lag := time.Duration([]int{40, 0, 40, 5}[len(trials)%4]) * time.Millisecond
+			trials = append(trials, trial{target: target, seed: *firstSeed + seed + uint64(len(trials))<<20, lag: lag, offset: 10 * time.Second})
 		}
 	}
 	passed := 0

@@ -36,6 +36,7 @@ type target struct {
 	crowded bool
 	// invalid lets the attack send invalid keys.
 	invalid bool
+	quick   bool
 	// only, if set, selects the faults to plant, where other targets have the same policy.
 	only string
 	// ownDate keeps Date on the limiter's clock. Off the calendar, an epoch reset on
@@ -142,10 +143,13 @@ var allTargets = []target{
 	{name: "httprate", source: "httprate", set: "client.by=[key]", mint: "key", ownDate: true},
 }
 
-// targets returns those that -target selects, loaded.
-func targets(t *testing.T) (loaded []*target) {
+// targets loads those given, or else all, as far as -target selects them.
+func targets(t *testing.T, given ...target) (loaded []*target) {
 	t.Helper()
-	for _, each := range allTargets {
+	if given == nil {
+		given = allTargets
+	}
+	for _, each := range given {
 		if !regexp.MustCompile(*onlyTarget).MatchString(each.name) {
 			continue
 		}

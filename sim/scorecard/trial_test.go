@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,6 +16,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
@@ -106,17 +109,27 @@ func (tr trial) deploy(random *rand.Rand, down *atomic.Bool) *memnet.Network {
 			deployment.Handler(int(turn.Add(1))%deployment.Replicas).ServeHTTP(w, r)
 		})
 	}
-	if random.IntN(3) > 0 || tr.ownDate {
+	// Nor can a steadily wrong time be told from a wrong clock, unless Date shows that clock.
+	if random.IntN(3) > 0 || tr.mimicsFault(offset) || tr.fault == "reset-rounded-down" || tr.fault == "reset-one-window-late" {
 		network.Date = clock
 	}
 	return network
+}
+
+// mimicsFault reports that a limiter whose clock is off by so much from Date, and
+// from ours, sends the very absolute times of one that rounds them down or names
+// the wrong window. No judge could pass the one and fail the other.
+func (tr trial) mimicsFault(offset time.Duration) bool {
+	absolute := slices.ContainsFunc(slices.Collect(maps.Values(tr.policy.Headers)), func(h *policies.Header) bool { return h.As.Absolute() })
+	near := func(d time.Duration) bool { return (offset - d).Abs() < 1500*time.Millisecond }
+	return absolute && (near(-time.Second) || slices.ContainsFunc(tr.policy.Rules, func(r *policies.Rule) bool { return near(r.Per.Length) || near(-r.Per.Length) }))
 }
 
 func host(replica int) string { return fmt.Sprint("127.0.0.1:", 8080+replica) }
 
 func (tr trial) config(network *memnet.Network, down *atomic.Bool) attack.Config {
 	config := attack.Config{
-		Policy: tr.policy, Method: tr.method, Header: tr.header, Identities: tr.identities, Body: []byte(tr.body),
+		Policy: tr.policy, Method: tr.method, Header: tr.header, Identities: tr.identities, Body: []byte(tr.body), Quick: tr.quick,
 		Allow:   []attack.Permit{attack.AllowGlobal, attack.AllowQuota, attack.AllowPaths},
 		MintKey: strings.Contains(tr.mint, "key"), MintIP: strings.Contains(tr.mint, "ip"), Transport: network,
 		Options: conform.Options{Tolerance: conform.DefaultTolerance, Exclusive: !tr.crowded},
