@@ -1,4 +1,4 @@
-.PHONY: build test demo
+.PHONY: build test demo scorecard
 
 build:
 	go build -o bin/limitrig ./cmd/limitrig
@@ -8,3 +8,6 @@ test:
 
 demo: build
 	sh cmd/demo.sh
+
+scorecard:
+	cd sim/scorecard && GOGC=400 go test -timeout 2h -full
