@@ -39,10 +39,10 @@ type flight struct {
 
 func newBucket(s *setting) *bucket {
 	rate := float64(s.Limit.Limit) / float64(s.Period())
-	b := &bucket{setting: s, fast: rate * (1 + drift) * float64(s.copies), tail: math.Inf(-1), late: math.Inf(-1)}
+	b := &bucket{setting: s, fast: rate * (1 + s.drift) * float64(s.copies), tail: math.Inf(-1), late: math.Inf(-1)}
 	// Limiters that count in thousandths, as nginx does, round each refill down,
 	// and their rate down to a thousandth of a request a second.
-	b.slow = rate*(1-drift-0.001) - min(0.001/float64(limiter.Second), 0.05*rate)
+	b.slow = rate*(1-s.drift-0.001) - min(0.001/float64(limiter.Second), 0.05*rate)
 	if s.used > -far {
 		b.late = b.slow*float64(s.used) + float64(s.ceiling())
 	}

@@ -73,6 +73,7 @@ func (p *pass) counterFor(v *visit, c *reference.Charge) *counter {
 		k.used = old.busy
 	}
 	k.lock = span{-far, k.used + k.lockout()}
+	k.drift, k.exact = drift+p.Drift, p.ExactRounding
 	k.meter = p.newMeter(&k.setting, key)
 	p.counters[key] = k
 	return k
@@ -91,7 +92,7 @@ func (p *pass) newMeter(s *setting, key counterKey) meter {
 	}
 	key.name, key.connection = "", 0 // All keys share the grid.
 	if p.grids[key] == nil {
-		p.grids[key] = &grid{period: s.Period(), lag: s.lag(), phases: make([]phase, lenses)}
+		p.grids[key] = &grid{period: s.Period(), lag: s.lag(), drift: s.drift, phases: make([]phase, lenses)}
 		if known := p.phases[key]; known != nil {
 			found := known.phases[behaviour]
 			p.grids[key].phases[behaviour].spans = found.spans.widen(drifted(0, found.learned))

@@ -39,6 +39,11 @@ type Options struct {
 	Strict bool `json:"strict,omitempty"`
 	// Ignore lists checks whose findings do not count.
 	Ignore []string `json:"ignore,omitempty"`
+	// Drift is the share by which every period may differ from the policy's, so
+	// that one verdict covers a range of policies.
+	Drift float64 `json:"-"`
+	// ExactRounding holds a sliding counter to the rounding that its rule states.
+	ExactRounding bool `json:"-"`
 	// Scrub removes secrets from text that the target sent.
 	Scrub func(string) string `json:"-"`
 }
@@ -149,7 +154,7 @@ func (j *judge) best(base reading) (best *pass) {
 	if settled(j.policy) {
 		return best
 	}
-	if j.others == nil {
+	if j.others == nil && len(j.policy.Assumed) > 0 {
 		j.others = j.policy.Readings(j.idleRules()...)[1:]
 	}
 	for _, other := range j.others {

@@ -11,8 +11,10 @@ const drift = 200e-6
 
 // drifted is how far two clocks may move apart between two instants. Short steps
 // add up to exactly one long one.
-func drifted(from, to micros) micros {
-	return max(micros(drift*float64(to))-micros(drift*float64(from)), 0)
+func drifted(from, to micros) micros { return driftedBy(drift, from, to) }
+
+func driftedBy(share float64, from, to micros) micros {
+	return max(micros(share*float64(to))-micros(share*float64(from)), 0)
 }
 
 // epsilon absorbs the rounding of floats, in requests.
@@ -78,6 +80,9 @@ type setting struct {
 	used micros
 	// foreign says that others may be spending from it all the time.
 	foreign bool
+	// drift includes that of the options, and exact is their ExactRounding.
+	drift float64
+	exact bool
 }
 
 func (s *setting) capacity() float64 { return float64(s.Capacity()) }
@@ -87,5 +92,5 @@ func (s *setting) ceiling() int64 { return s.Capacity() + s.Rule.Overshoot.Of(s.
 
 // lag is the tolerance, plus the drift over the time that a charge matters.
 func (s *setting) lag() micros {
-	return s.tolerance + micros(math.Ceil(drift*float64(min(s.Recovery(), s.horizon))))
+	return s.tolerance + micros(math.Ceil(s.drift*float64(min(s.Recovery(), s.horizon))))
 }

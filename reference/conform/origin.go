@@ -9,6 +9,7 @@ import (
 // behaviour alone, since neither our clock nor Date need be the limiter's.
 type grid struct {
 	period, lag micros
+	drift       float64
 	phases      []phase // by lens
 }
 
@@ -28,7 +29,7 @@ func (g *grid) starts(s *stake, l lens, within span) (starts []span) {
 	if p.spans == nil && l != behaviour {
 		p = g.phases[behaviour]
 	}
-	blur := drifted(p.learned, s.received)
+	blur := driftedBy(g.drift, p.learned, s.received)
 	for _, part := range p.spans {
 		starts = part.widen(blur).repeats(starts, g.period, 0, within)
 	}
@@ -70,7 +71,7 @@ func (a *anchor) starts(s *stake, l lens, within span) (starts []span) {
 	for _, part := range known {
 		if starts = append(starts, part.meet(within)); a.runsOn && part.hi > -far {
 			part.lo = max(part.lo, part.hi-a.Period())
-			blur := micros(math.Ceil(drift * float64(a.Period())))
+			blur := micros(math.Ceil(a.drift * float64(a.Period())))
 			starts = part.repeats(starts, a.Period(), blur, within.meet(span{part.lo, far}))
 		}
 	}

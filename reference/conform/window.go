@@ -32,6 +32,9 @@ func newWindow(s *setting, o origin) *window {
 	w.low.Anchor, w.low.Bias = limiter.FirstRequest, 0 // The state that it is given says where it began.
 	w.high = w.low
 	w.high.Bias = w.high.Per - 1
+	if s.exact {
+		w.low.Bias, w.high.Bias = s.Window.Bias, s.Window.Bias
+	}
 	return w
 }
 

@@ -62,6 +62,24 @@ const preflightTries = 3
 
 // NewPlan checks the configuration and plans the probes that fit its bounds.
 func NewPlan(config Config) (*Plan, error) {
+	p, err := newEmptyPlan(config)
+	if err != nil {
+		return nil, err
+	}
+	p.findSubjects()
+	p.callers.minted = 0 // Those so far were only for planning.
+	for _, s := range p.subjects {
+		if s.Rule.Queue && s.skip == "" {
+			p.Timeout = max(p.Timeout, config.Timeout+s.rest(), conform.DefaultTimeout+s.rest())
+		}
+	}
+	p.planProbes()
+	p.fit()
+	return p, nil
+}
+
+// newEmptyPlan checks the configuration, and reads its requests, callers and secrets.
+func newEmptyPlan(config Config) (*Plan, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
@@ -79,15 +97,6 @@ func NewPlan(config Config) (*Plan, error) {
 	sample, _ := p.build(context.Background(), call{shape: p.shapes[0]}, 0)
 	p.callers = newRegistry(&p.Config, sample, hidden)
 	p.Scrub = hidden.Scrubber(p.Policy)
-	p.findSubjects()
-	p.callers.minted = 0 // Those so far were only for planning.
-	for _, s := range p.subjects {
-		if s.Rule.Queue && s.skip == "" {
-			p.Timeout = max(p.Timeout, config.Timeout+s.rest(), conform.DefaultTimeout+s.rest())
-		}
-	}
-	p.planProbes()
-	p.fit()
 	return p, nil
 }
 

@@ -2,7 +2,6 @@ package attack
 
 import (
 	"fmt"
-	"math/bits"
 	"net/http"
 	"slices"
 	"sync"
@@ -156,7 +155,7 @@ func barrier(n int, patience time.Duration) func() {
 
 // record files an exchange, and stops the run if the target is in trouble.
 func (p *prober) record(a *answer, s *shape, unauthorized bool) {
-	const remembered, tooMany = 9, 48 // of the last 64
+	const remembered = 9
 	a.kind = conform.Classify(p.Policy, a.Exchange, unauthorized)
 	p.Record.Exchange(a.Exchange)
 	p.mu.Lock()
@@ -169,11 +168,8 @@ func (p *prober) record(a *answer, s *shape, unauthorized bool) {
 	if p.probe.check == conform.CheckOutage || p.probe.check == conform.CheckSpelling {
 		return
 	}
-	if p.troubles <<= 1; a.kind == conform.Unknown {
-		p.troubles |= 1
-	}
-	if inARow := bits.TrailingZeros64(^p.troubles); inARow >= 24 || bits.OnesCount64(p.troubles) >= tooMany {
-		p.stop(halt(fmt.Sprintf("The run stopped to spare the target, which keeps failing or has banned us (last: %s).", describe(a.Exchange))))
+	if err := p.troubles.Note(a.Exchange, a.kind); err != nil {
+		p.stop(err)
 	}
 }
 

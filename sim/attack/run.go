@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -30,10 +29,9 @@ type run struct {
 	// committed counts the requests sent, and those that running probes may still send.
 	committed int
 	lastHeard time.Time
-	// trips are the latest round trips, and troubles which of the latest responses
-	// were failures, one bit each.
+	// trips are the latest round trips.
 	trips    []time.Duration
-	troubles uint64
+	troubles Troubles
 	// statuses are those that preflight found admitted requests to get.
 	statuses map[*shape]int
 }
@@ -47,7 +45,7 @@ func (h halt) Error() string { return string(h) }
 // and judges what it has. A plan is run once.
 func (p *Plan) Run(ctx context.Context) (*evidence.Result, *evidence.History) {
 	r := &run{Plan: p, governor: newGovernor(), outcomes: map[*probe]evidence.Check{}, statuses: map[*shape]int{}}
-	ctx, cancel := context.WithTimeoutCause(ctx, p.MaxDuration, halt(fmt.Sprintf("The run reached its limit of %s; raise --max-duration.", p.MaxDuration)))
+	ctx, cancel := context.WithTimeoutCause(ctx, p.MaxDuration, OutOfTime(p.MaxDuration))
 	defer cancel()
 	r.ctx, r.stop = context.WithCancelCause(ctx)
 	defer r.stop(nil)
@@ -143,23 +141,13 @@ func (r *run) preflight() {
 			answer = p.send(c)
 		}
 		r.commit(p.used - preflightTries)
-		target := c.shape.method + " " + secret.Display(c.shape.urls[c.replica])
-		switch status := answer.Status; {
-		case r.ctx.Err() != nil:
+		if r.ctx.Err() != nil {
 			return
-		case answer.kind == conform.Rejected:
-		case status == 0:
-			r.stop(halt(fmt.Sprintf("%s could not be reached: %s.", target, answer.Error)))
-		case status == http.StatusUnauthorized || status == http.StatusForbidden:
-			r.stop(halt(fmt.Sprintf("%s refused the credentials with status %d. Check -H or --identities; --mint needs a target that accepts any key.", target, status)))
-		case status/100 == 3:
-			r.stop(halt(fmt.Sprintf("%s answered %d, and redirects are not followed. Give the final URL.", target, status)))
-		case status/100 == 2 && answer.kind == conform.Unknown:
-			r.stop(halt(fmt.Sprintf("%s was answered from a cache, so the limiter may not see it. Give a URL that is not cached.", target)))
-		case status == http.StatusNotFound || answer.kind == conform.Unknown:
-			r.stop(halt(fmt.Sprintf("%s answered %d, which says nothing of its limiter. Check the URL and the method.", target, status)))
-		default:
-			r.statuses[c.shape] = status
+		}
+		if err := Unfit(c.shape.method+" "+secret.Display(c.shape.urls[c.replica]), answer.Exchange, answer.kind); err != nil {
+			r.stop(err)
+		} else if answer.kind != conform.Rejected {
+			r.statuses[c.shape] = answer.Status
 		}
 	}
 }

@@ -44,7 +44,7 @@ type sender struct {
 	transport http.RoundTripper
 	timeout   time.Duration
 	start     time.Time
-	keep      []string // the response headers to record
+	keep      []string // the response headers to record; all if nil
 
 	queue chan *job
 	jobs  sync.Map // by sequence number
@@ -155,6 +155,9 @@ func (s *sender) exchange(j *job) error {
 	}
 	defer response.Body.Close()
 	x.Status, x.Header = response.StatusCode, map[string][]string{}
+	if s.keep == nil {
+		x.Header = response.Header
+	}
 	for _, name := range s.keep {
 		if lines := response.Header[name]; lines != nil {
 			x.Header[name] = lines
