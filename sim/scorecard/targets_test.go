@@ -39,9 +39,6 @@ type target struct {
 	quick   bool
 	// only, if set, selects the faults to plant, where other targets have the same policy.
 	only string
-	// ownDate keeps Date on the limiter's clock. Off the calendar, an epoch reset on
-	// a clock a second behind a proxy's Date is the same bytes as one rounded down.
-	ownDate bool
 	// large targets send thousands of requests, and get a tenth of the runs.
 	large bool
 
@@ -135,12 +132,12 @@ var allTargets = []target{
 	{name: "nginx-queue", source: "nginx-queue", set: "zone.by=[key]", mint: "key"},
 	{name: "haproxy", source: "haproxy", set: "table.by=[key]", mint: "key"},
 	{name: "haproxy-one-address", source: "haproxy", header: http.Header{}},
-	{name: "express", source: "express", set: "client.by=[key]", mint: "key", ownDate: true},
+	{name: "express", source: "express", set: "client.by=[key]", mint: "key"},
 	{name: "express-draft-6", source: "express-draft-6", set: "client.by=[key]", mint: "key"},
 	{name: "express-draft-7", source: "express-draft-7", set: "client.by=[key]", mint: "key"},
 	{name: "express-draft-8", source: "express-draft-8", set: "client.by=[key]", mint: "key"},
 	{name: "throttled", source: "throttled", set: "quota.by=[key]", mint: "key"},
-	{name: "httprate", source: "httprate", set: "client.by=[key]", mint: "key", ownDate: true},
+	{name: "httprate", source: "httprate", set: "client.by=[key]", mint: "key"},
 }
 
 // targets loads those given, or else all, as far as -target selects them.
