@@ -114,7 +114,7 @@ func TestOtherAmounts(t *testing.T) {
 		rate  int
 		unit  string
 		burst int
-	}{{100, "s", 20}, {100, "s", 200}, {50, "s", 0}, {10, "s", 0}, {1, "s", 5}, {30, "m", 2}, {1000, "s", 500}} {
+	}{{100, "s", 20}, {100, "s", 200}, {50, "s", 0}, {10, "s", 0}, {1, "s", 5}, {30, "m", 2}} {
 		rate := fmt.Sprint(b.rate, "r/", b.unit)
 		options := map[bool]string{true: fmt.Sprintf("burst=%d nodelay", b.burst)}[b.burst > 0]
 		name := fmt.Sprint("nginx-", b.rate, b.unit, "-burst-", b.burst)

@@ -116,7 +116,7 @@ var allTargets = []target{
 	{name: "coss-invalid-keys", source: "coss-cached-auth", method: http.MethodPost, mint: "key", invalid: true, only: "401|one-too", large: true},
 	{name: "coss-one-key", source: "coss-cached-auth", method: http.MethodPost, header: bearer, large: true},
 	{name: "coss-risk", source: "coss-cached-auth", method: http.MethodPost, paths: []string{"/v1/risk/limit"}, mint: "key", only: "one-too|twice|refill-too|retry-zero", large: true},
-	{name: "coss-sends", source: "coss-cached-auth", set: "default-plan=pro", method: http.MethodPost, paths: []string{"/v1/emails"}, body: `{"to": ["a@example.com"]}`, mint: "key", file: sends, only: "refund|replay|partial|never-fits", large: true},
+	{name: "coss-sends", source: "coss-cached-auth", set: "default-plan=pro", method: http.MethodPost, paths: []string{"/v1/emails"}, body: `{"to": ["a@example.com"]}`, mint: "key", file: sends, only: "refund|replay|partial|never-fits|drain-shared", large: true},
 	{name: "bucket", source: bucket, mint: "key", paths: twoPaths, replicas: 2, outage: true},
 	{name: "bucket-one-key", source: bucket, header: apiKey},
 	{name: "bucket-key-in-use", source: bucket, header: apiKey, crowded: true},
