@@ -102,14 +102,7 @@ func (j *judge) passes(brief bool) (sole, proven *pass) {
 	}
 	proven = sole
 	if sole.doubtful() {
-		var pervasive bool
-		if base.stalls, pervasive = j.stalls(base.tolerance); base.stalls != nil {
-			if p := j.best(base); slices.Compare(p.badness(), sole.badness()) < 0 {
-				if proven = p; !pervasive {
-					sole = p
-				}
-			}
-		}
+		base, sole, proven = j.allowForStalls(base, sole)
 	}
 	if proven.doubtful() && sole.supplied && !j.Exclusive {
 		base.foreign = true

@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference/limiter"
 )
 
 // stalls are the times in which the target may have been held up, in order of
@@ -19,6 +20,51 @@ func (st stalls) dated(sent micros) micros {
 		return min(st[i].lo, sent)
 	}
 	return sent
+}
+
+// allowForStalls judges a doubtful history again, with the target's clock held up
+// where its answers were. It returns that reading, and the passes as passes does:
+// an excuse that blurs much of the history clears the target without passing it.
+func (j *judge) allowForStalls(r reading, strict *pass) (_ reading, sole, proven *pass) {
+	sole, proven = strict, strict
+	improves := func() bool {
+		p := j.best(r)
+		better := slices.Compare(p.badness(), proven.badness()) < 0
+		if better {
+			proven = p
+		}
+		return better
+	}
+	var pervasive bool
+	if r.stalls, pervasive = j.stalls(r.tolerance); r.stalls == nil {
+		return r, sole, proven
+	}
+	if improves() && !pervasive {
+		sole = proven
+	}
+	if lost := r.stalls.lost(j.policy); lost > 0 && proven.flaws.behaviour() != nil {
+		r.tolerance += lost
+		improves()
+	}
+	return r, sole, proven
+}
+
+// lost is how much time the target's clock may have dropped for good. HAProxy,
+// whose limiter is a sliding counter from the first request, takes a stall of over
+// 100 ms for a step of the system's clock, and leaves it out.
+func (st stalls) lost(p *policies.Policy) (lost micros) {
+	const step = 100 * limiter.Millisecond
+	if !slices.ContainsFunc(p.Rules, func(r *policies.Rule) bool {
+		return r.Algorithm == policies.SlidingCounter && r.Align != policies.Calendar
+	}) {
+		return 0
+	}
+	for _, stall := range st {
+		if length := stall.hi - stall.lo; length >= 2*step { // A span is twice its answer's trip.
+			lost = max(lost, length)
+		}
+	}
+	return lost
 }
 
 // stalls finds the answers that took far longer than the quick ones of their

@@ -26,7 +26,7 @@ func (j *judge) decide(sole, proven *pass) *verdict {
 	v.addResponseChecks(sole)
 	causes := j.causes(proven)
 	if proven != sole {
-		excuse := " The target stalled so often that a stale clock would look the same; run again when it is less busy."
+		excuse := " The target stalled so much that a stale clock would look the same; run again when it is less busy."
 		if proven.foreign {
 			excuse = " Other traffic on this identity would look the same; if there is none, pass --exclusive."
 		}
