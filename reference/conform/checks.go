@@ -1,6 +1,15 @@
 package conform
 
-import "github.com/limitrig/limitrig/reference/wire"
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/policies/yamlfile"
+	"github.com/limitrig/limitrig/reference"
+	"github.com/limitrig/limitrig/reference/wire"
+)
 
 // The names of the checks, which docs/checks.md describes. Each header has one
 // too, "header:" and its name. An exchange's Probe is one of them, or Preflight.
@@ -38,6 +47,20 @@ func Checks(f *wire.Format) []string {
 		names = append(names, headerCheck(h))
 	}
 	return names
+}
+
+// Respell gives names of checks their own letter case, in place, or says which
+// the policy lacks.
+func Respell(p *policies.Policy, names []string) error {
+	known := Checks(wire.New(reference.New(p)))
+	for i, name := range names {
+		at := slices.IndexFunc(known, func(check string) bool { return strings.EqualFold(check, name) })
+		if at < 0 {
+			return fmt.Errorf("%s has no check %s; %s", p.Name, yamlfile.Quote(name), yamlfile.Suggest(name, known))
+		}
+		names[i] = known[at]
+	}
+	return nil
 }
 
 // HeadersRead lists the response headers that the judge reads, by canonical name.

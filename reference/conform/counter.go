@@ -20,6 +20,7 @@ type counter struct {
 	// sent and answered count the requests so far, and the most they may charge.
 	sent, answered traffic
 	promise        promise
+	offer          offer
 	// run is the admissions since the last refusal, and last the latest answers.
 	run  run
 	last []*evidence.Exchange
@@ -59,7 +60,7 @@ func (p *pass) counterFor(v *visit, c *reference.Charge) *counter {
 		old.seen, old.busy = v.sent, max(old.busy, v.received+refundGrace)
 		return old
 	}
-	minted := slices.ContainsFunc(c.Limit.Rule.By, v.caller.minted)
+	minted := !p.history.Incomplete && slices.ContainsFunc(c.Limit.Rule.By, v.caller.minted)
 	k := &counter{
 		setting: setting{Limit: c.Limit, tolerance: p.tolerance, horizon: p.horizon, copies: int64(p.copies), used: -far},
 		first:   v.sent, seen: v.sent, busy: v.received + refundGrace,

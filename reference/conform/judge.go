@@ -8,10 +8,12 @@ package conform
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/policies/yamlfile"
 	"github.com/limitrig/limitrig/reference/evidence"
 )
 
@@ -48,6 +50,18 @@ type Options struct {
 	Scrub func(string) string `json:"-"`
 }
 
+// Check returns an error if the options name what the policy lacks. It gives the
+// checks to ignore their own spelling.
+func (o *Options) Check(p *policies.Policy) error {
+	if o.Rule != "" && p.Rule(o.Rule) == nil {
+		return fmt.Errorf("--rule: %s has no rule %s; %s", p.Name, yamlfile.Quote(o.Rule), yamlfile.Suggest(o.Rule, p.RuleNames()))
+	}
+	if err := Respell(p, o.Ignore); err != nil || !slices.Contains(o.Ignore, CheckCount) {
+		return err
+	}
+	return fmt.Errorf("the check %s cannot be skipped: every other rests on it", CheckCount)
+}
+
 type judge struct {
 	Options
 	history   *evidence.History
@@ -79,7 +93,7 @@ func newJudge(p *policies.Policy, history *evidence.History, options Options) *j
 	for i := range history.Exchanges {
 		j.exchanges = append(j.exchanges, &history.Exchanges[i])
 	}
-	slices.SortStableFunc(j.exchanges, func(a, b *evidence.Exchange) int { return cmp.Compare(a.Sent, b.Sent) })
+	slices.SortStableFunc(j.exchanges, func(a, b *evidence.Exchange) int { return cmp.Or(cmp.Compare(a.Sent, b.Sent), a.Seq-b.Seq) })
 	j.dates = readDates(j.exchanges)
 	return j
 }
@@ -87,7 +101,7 @@ func newJudge(p *policies.Policy, history *evidence.History, options Options) *j
 // passes returns the best pass that takes the history to be all the traffic there
 // was, and the best that assumes no more than is known. They may be one.
 func (j *judge) passes(brief bool) (sole, proven *pass) {
-	base := reading{brief: brief, tolerance: micros(evidence.FromDuration(j.Tolerance)), copies: max(j.Replicas, 1)}
+	base := reading{brief: brief, foreign: j.history.Incomplete, tolerance: micros(evidence.FromDuration(j.Tolerance)), copies: max(j.Replicas, 1)}
 	for _, x := range j.exchanges {
 		base.horizon = max(base.horizon, micros(x.Received))
 	}
@@ -104,7 +118,7 @@ func (j *judge) passes(brief bool) (sole, proven *pass) {
 	if sole.doubtful() {
 		base, sole, proven = j.allowForStalls(base, sole)
 	}
-	if proven.doubtful() && sole.supplied && !j.Exclusive {
+	if proven.doubtful() && sole.supplied && !j.Exclusive && !base.foreign {
 		base.foreign = true
 		proven = j.best(base)
 	}
@@ -196,6 +210,11 @@ func (j *judge) standIn(base reading) int {
 	type candidate struct {
 		rule   string
 		status int
+	}
+	if j.history.Probes == nil {
+		if status := j.newPass(reading{policy: j.policy}).disguisedRefusal(j.exchanges); status != 0 || base.foreign {
+			return status
+		}
 	}
 	var candidates []candidate
 	runs, rejects := map[candidate]int{}, map[string]bool{}

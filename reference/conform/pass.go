@@ -145,6 +145,7 @@ func (p *pass) finish(v *visit) {
 		if !p.brief {
 			p.judgeHeaders(v, legal)
 			p.judgePromises(v)
+			p.judgeOffer(v)
 		}
 	}
 	for _, s := range v.stakes {

@@ -74,7 +74,7 @@ func (j *judge) causes(p *pass) (causes flaws) {
 	isWait := func(f *flaw) bool {
 		return slices.ContainsFunc(p.format.Headers, func(h *wire.Header) bool { return h.Waits() && headerCheck(h) == f.check })
 	}
-	for _, f := range p.flaws {
+	for _, f := range j.overrun(p) {
 		switch {
 		case f.behavioural(), (f.kind != wrongForm || f.detail == "hopeless") && len(broken) > 0:
 		case f.kind == brokenPromise && slices.ContainsFunc(p.flaws, isWait):
@@ -89,7 +89,7 @@ func (j *judge) causes(p *pass) (causes flaws) {
 // checks of behaviour are kept rule by rule.
 func (v *verdict) check(f *flaw) *evidence.Check {
 	rule := f.rule
-	if !f.behavioural() {
+	if !f.behavioural() && f.check != CheckCount {
 		rule = ""
 	}
 	return v.find(f.check, rule)
@@ -167,6 +167,9 @@ func (p *pass) resolution(t *ruleTally) (evidence.Outcome, string) {
 	if t.admitted == 0 || t.rejected == 0 {
 		return evidence.Undecided, fmt.Sprintf("%d admitted and %d refused under this rule; it takes both to judge it", t.admitted, t.rejected)
 	}
+	if p.passive() {
+		return evidence.Passed, p.observed(t)
+	}
 	capacity := float64(t.limit.Capacity())
 	lo, hi := min(math.Ceil(t.atLeast-epsilon), capacity), max(math.Ceil(t.below-epsilon)-1, capacity)
 	blur, coarsest := p.tolerance+t.latency, t.limit.Recovery()/2
@@ -226,10 +229,8 @@ func (v *verdict) conclude() (evidence.Verdict, string) {
 	isCount := func(c evidence.Check) bool { return c.Name == CheckCount }
 	unasked := slices.DeleteFunc(slices.Clone(skipped), func(c evidence.Check) bool { return slices.Contains(v.Ignore, c.Name) })
 	switch {
-	case len(v.findings) == 1:
-		return evidence.Fail, v.findings[0].Message
-	case len(v.findings) > 1:
-		return evidence.Fail, fmt.Sprintf("%d findings. The first: %s", len(v.findings), v.findings[0].Message)
+	case len(v.findings) > 0:
+		return evidence.Fail, Summarise(v.findings)
 	case v.history.Stopped != "":
 		return evidence.Inconclusive, v.history.Stopped
 	case len(undecided) > 0:
@@ -249,6 +250,14 @@ func (v *verdict) conclude() (evidence.Verdict, string) {
 		return evidence.Fail, fmt.Sprintf("Under --strict a skipped check fails, and %s was skipped: %s", unasked[0].Name, sentence(unasked[0].Detail))
 	}
 	return evidence.Pass, fmt.Sprintf("The target follows the policy in all %d checks that ran; %d skipped.", len(passed), len(skipped))
+}
+
+// Summarise gives the summary of a run that failed.
+func Summarise(findings []evidence.Finding) string {
+	if len(findings) == 1 {
+		return findings[0].Message
+	}
+	return fmt.Sprintf("%d findings. The first: %s", len(findings), findings[0].Message)
 }
 
 func sentence(text string) string { return strings.TrimSuffix(text, ".") + "." }

@@ -32,6 +32,9 @@ func (m Micros) String() string {
 	return m.Duration().Round(unit).String()
 }
 
+// ThisMachine is the address of a caller that the target knows by its connection.
+const ThisMachine = "this-machine"
+
 // An Identity is a caller. It holds labels, never a secret: two identities
 // with the same Key use the same key, whatever that is.
 type Identity struct {
@@ -90,11 +93,15 @@ type History struct {
 	Identities []Identity `json:"identities"`
 	Exchanges  []Exchange `json:"-"`
 	// Probes says of each planned check whether it ran to its end (Passed), was
-	// cut short (Undecided) or was Skipped. Only the judge can make one Failed.
+	// cut short (Undecided) or was Skipped. Only the judge can make one Failed. It is
+	// nil for traffic that was not planned as probes.
 	Probes  []Check  `json:"probes,omitempty"`
 	Outages []Outage `json:"outages,omitempty"`
 	// Targets are the requests given, as "METHOD URL" without secrets.
 	Targets []string `json:"targets,omitempty"`
+	// Incomplete says that traffic is known to be missing, on any counter: that of
+	// other shards, or of a file that was cut off.
+	Incomplete bool `json:"incomplete,omitempty"`
 	// Stopped says why the run ended early, if it did, and Interrupted that the
 	// user ended it.
 	Stopped     string `json:"stopped,omitempty"`

@@ -83,7 +83,7 @@ func newRegistry(c *Config, sample *http.Request, hidden secret.Set) *registry {
 func (r *registry) supply(id policies.Identity, sample *http.Request) *caller {
 	c := &caller{Identity: evidence.Identity{Label: id.Name, Attributes: id.All()}, key: id.Key, ip: id.IP, headers: id.Headers}
 	request := sample.Clone(sample.Context())
-	request.RemoteAddr = "this-machine"
+	request.RemoteAddr = evidence.ThisMachine
 	c.sign(r.policy, request)
 	seen := wire.ReadRequest(r.policy, request, nil).Attributes
 	if c.Attributes[policies.AttrIP] = seen[policies.AttrIP]; seen[policies.AttrIP] != request.RemoteAddr {

@@ -87,8 +87,6 @@ func (c *Config) check() error {
 	switch {
 	case len(c.URLs) == 0:
 		return errors.New("no target is given; pass --url, such as --url http://127.0.0.1:8080/v1/things")
-	case c.Rule != "" && p.Rule(c.Rule) == nil:
-		return fmt.Errorf("--rule: %s has no rule %s; %s", p.Name, yamlfile.Quote(c.Rule), yamlfile.Suggest(c.Rule, p.RuleNames()))
 	case c.MintKey && p.Identify.Key == nil && (!c.MintIP || p.Identify.IP == nil):
 		return fmt.Errorf("--mint key: %s does not say where a key is sent; add identify.key to it, or leave this out", p.Name)
 	case c.MintIP && p.Identify.IP == nil && !c.MintKey:

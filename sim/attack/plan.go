@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/limitrig/limitrig/policies/yamlfile"
 	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/wire"
@@ -102,20 +101,10 @@ func newEmptyPlan(config Config) (*Plan, error) {
 
 // selectChecks turns Only into the checks to ignore.
 func (p *Plan) selectChecks() error {
-	known := conform.Checks(p.format)
-	for _, names := range [][]string{p.Only, p.Ignore} {
-		for i, name := range names {
-			at := slices.IndexFunc(known, func(check string) bool { return strings.EqualFold(check, name) })
-			if at < 0 {
-				return fmt.Errorf("%s has no check %s; %s", p.Policy.Name, yamlfile.Quote(name), yamlfile.Suggest(name, known))
-			}
-			names[i] = known[at]
-		}
+	if err := cmp.Or(p.Check(p.Policy), conform.Respell(p.Policy, p.Only)); err != nil {
+		return err
 	}
-	if slices.Contains(p.Ignore, conform.CheckCount) {
-		return fmt.Errorf("the check %s cannot be skipped: every other rests on it", conform.CheckCount)
-	}
-	for _, name := range known {
+	for _, name := range conform.Checks(p.format) {
 		if p.Only != nil && name != conform.CheckCount && !slices.Contains(p.Only, name) {
 			p.Ignore = append(p.Ignore, name)
 		}

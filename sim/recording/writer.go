@@ -124,7 +124,8 @@ func (w *Writer) Exchange(x *evidence.Exchange) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	request, response := w.requestOf(x), w.responseOf(x)
-	line := append(w.key[:0], '[')
+	line := w.key[:0]
+	line = append(line, '[')
 	for _, n := range [...]int64{int64(x.Seq), int64(x.Due), int64(x.Sent), int64(x.Received), int64(x.Connection), int64(request), int64(response)} {
 		line = append(strconv.AppendInt(line, n, 10), ',')
 	}
@@ -184,7 +185,8 @@ func (w *Writer) responseOf(x *evidence.Exchange) int {
 // writeResponse does without reflection, since under load most responses may differ.
 func (w *Writer) writeResponse(id int, r response) {
 	text := jwriter.Writer{NoEscapeHTML: true}
-	text.Buffer.Buf = append(w.key[:0], responsePrefix+`{"id":`...)
+	text.Buffer.Buf = w.key[:0]
+	text.RawString(responsePrefix + `{"id":`)
 	text.Int(id)
 	text.RawString(`,"status":`)
 	text.Int(r.Status)

@@ -37,7 +37,7 @@ func (s Set) Add(secret string) {
 	inJSON := string(quoted[1 : len(quoted)-1])
 	for _, form := range []string{
 		secret, inJSON, strings.ReplaceAll(inJSON, "/", `\/`),
-		url.QueryEscape(secret), url.PathEscape(secret), html.EscapeString(secret),
+		url.QueryEscape(secret), url.PathEscape(secret), html.EscapeString(secret), strings.ToUpper(secret), strings.ToLower(secret),
 	} {
 		s[form] = true
 	}
@@ -77,10 +77,7 @@ func (s Set) AddURL(u *url.URL) {
 // Scrubber returns a function that replaces every secret in a text. A word that
 // the policy puts in its rejections is no secret, though a query may hold it too.
 func (s Set) Scrubber(p *policies.Policy) func(string) string {
-	public := wording(p.Rejection)
-	for _, r := range p.Rules {
-		public += wording(r.Rejection)
-	}
+	public := Wording(p)
 	var pairs []string
 	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
 	for _, secret := range slices.SortedFunc(maps.Keys(s), longestFirst) {
@@ -91,19 +88,23 @@ func (s Set) Scrubber(p *policies.Policy) func(string) string {
 	return strings.NewReplacer(pairs...).Replace
 }
 
-func wording(r policies.Response) string {
-	var words func(n *yamlfile.Node) string
-	words = func(n *yamlfile.Node) string {
-		if n == nil {
-			return ""
-		}
-		text := n.Key + "\n" + n.Text + "\n"
-		for _, child := range n.Children {
-			text += words(child)
-		}
-		return text
+// Wording returns all the text of a policy's rejections.
+func Wording(p *policies.Policy) string {
+	texts := words([]string{p.Rejection.ContentType}, p.Rejection.Body)
+	for _, r := range p.Rules {
+		texts = words(append(texts, r.Rejection.ContentType), r.Rejection.Body)
 	}
-	return r.ContentType + "\n" + words(r.Body)
+	return strings.Join(texts, "\n")
+}
+
+func words(texts []string, n *yamlfile.Node) []string {
+	if n == nil {
+		return texts
+	}
+	for _, child := range n.Children {
+		texts = words(texts, child)
+	}
+	return append(texts, n.Key, n.Text)
 }
 
 // Display writes a URL without its user and its query values.

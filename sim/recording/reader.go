@@ -1,0 +1,281 @@
+package recording
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mailru/easyjson/jlexer"
+	"github.com/tidwall/gjson"
+
+	"github.com/limitrig/limitrig/reference/evidence"
+)
+
+// A recorded is one of our recordings, read. Its exchanges are kept as rows
+// without pointers, which cost the garbage collector nothing.
+type recorded struct {
+	name string
+	*Head
+	end        *end
+	identities []evidence.Identity
+	outages    []evidence.Outage
+	rows       pile[row]
+	requests   definitions[request]
+	responses  definitions[response]
+	labels     numbering
+	words      numbering
+}
+
+type row struct {
+	seq                                     int
+	due, sent, received                     evidence.Micros
+	connection, request, response, identity int32
+}
+
+// A pile is a list that grows without copying.
+type pile[T any] struct {
+	chunks [][]T
+	size   int
+}
+
+const chunk = 1024
+
+func (p *pile[T]) add(item T) {
+	if p.size%chunk == 0 {
+		p.chunks = append(p.chunks, make([]T, chunk))
+	}
+	p.size++
+	*p.at(p.size - 1) = item
+}
+
+func (p *pile[T]) at(i int) *T { return &p.chunks[i/chunk][i%chunk] }
+
+// definitions holds all that a file defines, and which of it each ID now names.
+type definitions[T any] struct {
+	pile[T]
+	byID []int32
+}
+
+func (d *definitions[T]) define(id int, item T) error {
+	switch {
+	case d.size >= mostExchanges:
+		return errTooMany
+	case id < 0 || id > len(d.byID):
+		return damaged("the id %d skips the next, %d", id, len(d.byID))
+	case id == len(d.byID):
+		d.byID = append(d.byID, 0)
+	}
+	d.byID[id] = int32(d.size)
+	d.add(item)
+	return nil
+}
+
+// A numbering keeps one copy of each text.
+type numbering struct {
+	numbers map[string]int32
+	texts   []string
+}
+
+// number keeps nothing of text, which may be part of a buffer.
+func (n *numbering) number(text string) int32 {
+	number, known := n.numbers[text]
+	if !known {
+		if n.numbers == nil {
+			n.numbers = map[string]int32{}
+		}
+		number, n.texts = int32(len(n.texts)), append(n.texts, strings.Clone(text))
+		n.numbers[n.texts[number]] = number
+	}
+	return number
+}
+
+func (n *numbering) keep(text string) string {
+	number := n.number(text)
+	return n.texts[number]
+}
+
+func damaged(format string, args ...any) error {
+	return fmt.Errorf(format+"; the recording is damaged or was edited, so cut it off before this line or record again", args...)
+}
+
+func readOwn(name string, in *input) (*recorded, error) {
+	r := &recorded{name: name}
+	return r, in.eachLine(func(line []byte) error {
+		switch {
+		case r.end != nil:
+			return errors.New("something follows the end of the recording; give each recording as a file of its own")
+		case line[0] == '[':
+			return r.readExchange(line)
+		case bytes.HasPrefix(line, []byte(responsePrefix)):
+			return r.readResponse(line)
+		}
+		return r.readRecord(line)
+	})
+}
+
+func (r *recorded) readExchange(line []byte) error {
+	var n [7]int64
+	lexer := jlexer.Lexer{Data: line}
+	lexer.Delim('[')
+	for i := range n {
+		n[i] = lexer.Int64()
+		lexer.WantComma()
+	}
+	label := lexer.UnsafeString()
+	for lexer.WantComma(); !lexer.IsDelim(']'); lexer.WantComma() {
+		lexer.SkipRecursive() // A later release added it.
+	}
+	lexer.Delim(']')
+	lexer.Consumed()
+	due, sent, received := evidence.Micros(n[1]), evidence.Micros(n[2]), evidence.Micros(n[3])
+	switch {
+	case !lexer.Ok():
+		return damaged("an exchange is not seven whole numbers and a label")
+	case min(due, sent) < -longestRun || received < sent || max(due, received) > longestRun:
+		return damaged("the times %d, %d and %d are out of order or out of range", due, sent, received)
+	case uint64(n[5]) >= uint64(len(r.requests.byID)) || uint64(n[6]) >= uint64(len(r.responses.byID)):
+		return damaged("no earlier line gives request %d or response %d", n[5], n[6])
+	case r.rows.size >= mostExchanges:
+		return errTooMany
+	}
+	r.rows.add(row{int(n[0]), due, sent, received, int32(n[4]), r.requests.byID[n[5]], r.responses.byID[n[6]], r.labels.number(label)})
+	return nil
+}
+
+// readResponse does without reflection, since under load most responses may differ.
+func (r *recorded) readResponse(line []byte) error {
+	var read response
+	lexer := &jlexer.Lexer{Data: line}
+	members(lexer, func(string) {
+		members(lexer, func(name string) {
+			switch name {
+			case "id":
+				read.ID = lexer.Int()
+			case "status":
+				read.Status = lexer.Int()
+			case "header":
+				read.Header = r.readHeader(lexer)
+			case "error":
+				read.Error = lexer.String()
+			case "body":
+				read.Body = r.words.keep(lexer.UnsafeString())
+			case "body_cut":
+				read.BodyCut = lexer.Bool()
+			default:
+				lexer.SkipRecursive()
+			}
+		})
+	})
+	if lexer.Consumed(); !lexer.Ok() {
+		return damaged("a response is not as the format has it")
+	}
+	return r.responses.define(read.ID, read)
+}
+
+func (r *recorded) readHeader(lexer *jlexer.Lexer) map[string][]string {
+	header, lines := map[string][]string{}, make([]string, 0, 6)
+	members(lexer, func(name string) {
+		first := len(lines)
+		for lexer.Delim('['); !lexer.IsDelim(']'); lexer.WantComma() {
+			lines = append(lines, lexer.String())
+		}
+		if lexer.Delim(']'); len(lines) > first {
+			header[r.words.keep(name)] = slices.Clip(lines[first:])
+		}
+	})
+	return header
+}
+
+// members calls read at each value of an object.
+func members(lexer *jlexer.Lexer, read func(name string)) {
+	for lexer.Delim('{'); !lexer.IsDelim('}'); lexer.WantComma() {
+		name := lexer.UnsafeFieldName(false)
+		lexer.WantColon()
+		read(name)
+	}
+	lexer.Delim('}')
+}
+
+// readRecord passes over a kind of line that a later release added.
+func (r *recorded) readRecord(line []byte) error {
+	if r.Head == nil {
+		if version := gjson.GetBytes(line, "limitrig_recording.version").Int(); version > Version {
+			return fmt.Errorf("the recording is of version %d, and this limitrig reads up to %d; use a later release", version, Version)
+		}
+	}
+	var read record
+	switch err := json.Unmarshal(line, &read); {
+	case err != nil:
+		return damaged("this is not a line of a recording")
+	case (read.Head == nil) == (r.Head == nil):
+		return errors.New("a recording has one head, on its first line; give each recording as a file of its own")
+	case read.Head != nil:
+		r.Head = read.Head
+		return r.check()
+	case read.Identity != nil:
+		r.identities = append(r.identities, *read.Identity)
+	case read.Request != nil && (read.Request.Replica < 0 || read.Request.Replica >= mostReplicas):
+		return damaged("replica %d is out of range", read.Request.Replica)
+	case read.Request != nil:
+		return r.requests.define(read.Request.ID, *read.Request)
+	case read.Outage != nil:
+		r.outages = append(slices.DeleteFunc(r.outages, func(o evidence.Outage) bool { return o.Possible.From == read.Outage.Possible.From }), *read.Outage)
+	case read.End != nil:
+		r.end = read.End
+	}
+	return nil
+}
+
+const mostReplicas = 1 << 16
+
+func (h *Head) check() error {
+	o := h.Options
+	switch {
+	case h.Version < 1 || h.Start.Unix() < 0:
+		return damaged("the head lacks its version or its start")
+	case h.Shard < 0 || h.Shard >= max(h.Shards, 1):
+		return damaged("there is no shard %d among %d", h.Shard, h.Shards)
+	case min(h.Uncertainty.Duration(), o.Tolerance, o.Timeout) < 0 || o.Replicas > mostReplicas ||
+		max(h.Uncertainty, evidence.FromDuration(max(o.Tolerance, o.Timeout))) > longestRun:
+		return damaged("an option in the head is out of range")
+	}
+	return nil
+}
+
+// addTo adds the recording to a history. Its times are made later by shift, and
+// less sure by blur. Shards interleave their numbers, which then stay apart.
+func (r *recorded) addTo(h *evidence.History, shift, blur evidence.Micros, interleave bool) {
+	for i := range r.rows.size {
+		row := r.rows.at(i)
+		q, a := r.requests.at(int(row.request)), r.responses.at(int(row.response))
+		x := evidence.Exchange{
+			Seq: row.seq, Probe: q.Probe, Rule: q.Rule, Twist: q.Twist, Identity: r.labels.texts[row.identity], Replica: q.Replica,
+			Connection: int(row.connection), Method: q.Method, Path: q.Path, Attributes: q.Attributes, Attempt: q.Attempt,
+			Due: row.due + shift - blur, Sent: row.sent + shift - blur, Received: row.received + shift + blur,
+			Status: a.Status, Error: a.Error, Header: a.Header, Body: a.Body, BodyCut: a.BodyCut,
+		}
+		if interleave {
+			x.Seq, x.Connection = x.Seq*r.Shards+r.Shard, min(x.Connection, 1)*(x.Connection*r.Shards+r.Shard)
+		}
+		h.Exchanges = append(h.Exchanges, x)
+	}
+	for _, o := range r.outages {
+		o.Possible = evidence.Span{From: o.Possible.From + shift - blur, To: o.Possible.To + shift + blur}
+		o.Certain = evidence.Span{From: o.Certain.From + shift + blur, To: o.Certain.To + shift - blur}
+		h.Outages = append(h.Outages, o)
+	}
+	h.Identities = append(h.Identities, r.identities...)
+	for _, target := range r.Targets {
+		if !slices.Contains(h.Targets, target) {
+			h.Targets = append(h.Targets, target)
+		}
+	}
+	ending := cmp.Or(r.end, &end{Stopped: r.name + " was cut off before the run ended.", Interrupted: true})
+	if h.Stopped, h.Interrupted = cmp.Or(h.Stopped, ending.Stopped), h.Interrupted || ending.Interrupted; h.Probes == nil {
+		h.Probes = ending.Probes
+	}
+}
