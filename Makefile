@@ -1,10 +1,14 @@
-.PHONY: build test demo scorecard interop
+.PHONY: build test bench demo scorecard interop
 
 build:
 	go build -o bin/limitrig ./cmd/limitrig
 
 test:
 	go test ./...
+
+# Each benchmark named Against... reports a ratio to a baseline of the same run.
+bench:
+	go test -p 1 -run '^$$' -bench Against -benchtime 1x ./...
 
 demo: build
 	sh cmd/demo.sh

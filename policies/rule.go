@@ -137,6 +137,7 @@ var algorithmFields = []struct {
 	{"queue", []Algorithm{TokenBucket}},
 	{"align", []Algorithm{FixedWindow, SlidingCounter}},
 	{"round", []Algorithm{SlidingCounter}},
+	{"count-rejections", []Algorithm{FixedWindow, SlidingLog, SlidingCounter, TokenBucket}},
 }
 
 // Align says where windows begin.

@@ -218,8 +218,8 @@ func checkAlgorithm(n *yamlfile.Node, r *Rule) error {
 	if r.Per.Length == 0 {
 		return n.Errorf(`"per" is missing; add a line such as per: 1m`)
 	}
-	if r.Algorithm == Concurrency && (r.Refund || r.CountRejections) {
-		return n.At("algorithm").Invalid("frees each place when its request ends; remove refund and count-rejections")
+	if r.Algorithm == Concurrency && r.Refund {
+		return n.At("algorithm").Invalid("frees each place when its request ends; remove refund")
 	}
 	for _, field := range algorithmFields {
 		if given := n.Get(field.key); given != nil && !slices.Contains(field.takes, r.Algorithm) {

@@ -58,6 +58,9 @@ func HTML(w io.Writer, r *evidence.Result) error {
 
 // charts returns every chart that r has data for, in the order of the page.
 func charts(r *evidence.Result) []chart {
+	if len(r.Compared) > 0 {
+		return comparedCharts(r)
+	}
 	return slices.Concat(trafficCharts(r.Timeline), usageCharts(r), bandCharts(r.Bands), shareCharts(r))
 }
 
@@ -87,7 +90,7 @@ func runFacts(r *evidence.Result) []fact {
 		start = r.Start.UTC().Format("2006-01-02 15:04:05 UTC")
 	}
 	return known(
-		fact{"Policy", prose(r.PolicyName)},
+		fact{"Policy", prose(policyNames(r))},
 		fact{"Scenario", prose(r.Scenario)},
 		fact{"Targets", prose(strings.Join(r.Targets, ", "))},
 		fact{"Start", start},

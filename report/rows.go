@@ -28,6 +28,8 @@ func shareTable(shares []evidence.Share, limit int, title string) table {
 		rareColumn("Unenforced", func(s share) int64 { return s.Unenforced }),
 		rareColumn("Refused downstream", func(s share) int64 { return s.Refused }),
 		rareColumn("Replayed", func(s share) int64 { return s.Replayed }),
+		rareColumn("Delayed", func(s share) int64 { return s.Delayed }),
+		rareColumn("Overloaded", func(s share) int64 { return s.Overloaded }),
 	)
 }
 
@@ -42,7 +44,7 @@ func several(shares []evidence.Share) []evidence.Share {
 // splitRules separates the rules that saw traffic from the names of the rest.
 func splitRules(rules []evidence.Rule) (exercised []evidence.Rule, idle []string) {
 	for _, rule := range rules {
-		if rule.Admitted != 0 || rule.Rejected != 0 {
+		if rule.Admitted != 0 || rule.Rejected != 0 || rule.Charged != 0 || rule.Refunded != 0 || rule.Unenforced != 0 {
 			exercised = append(exercised, rule)
 		} else {
 			idle = append(idle, rule.Name)
@@ -62,6 +64,7 @@ func ruleTable(rules []evidence.Rule, limit int, verbose bool) table {
 		countColumn("Charged", func(r rule) int64 { return r.Charged }).
 			when(func(r rule) bool { return r.Charged != 0 && r.Charged != r.Admitted }),
 		rareColumn("Refunded", func(r rule) int64 { return r.Refunded }),
+		rareColumn("Unenforced", func(r rule) int64 { return r.Unenforced }),
 		textColumn("Peak", proseKind, func(r rule) string { return peakText(r.Peak) }),
 		textColumn("Limit", proseKind, func(r rule) string { return r.Limit }).
 			when(func(r rule) bool { return r.Limit != "" && (verbose || r.Peak == nil) }),

@@ -17,7 +17,13 @@ func Terminal(w io.Writer, r *evidence.Result) error {
 		block(append(v.Rules.lines(), v.Idle)...),
 		block(v.Groups.lines()...),
 		block(v.Replicas.lines()...),
-		block(v.Checks.lines()...),
+		block(v.Calls.lines()...),
+		block(v.Losers.lines()...),
+		v.Backend,
+		block(v.Compared.lines()...),
+	}
+	for _, t := range append(v.Estimates, v.Checks) {
+		blocks = append(blocks, block(t.lines()...))
 	}
 	for _, f := range v.Explained {
 		blocks = append(blocks, f.text())

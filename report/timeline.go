@@ -34,8 +34,13 @@ func trafficCharts(t evidence.Timeline) []chart {
 	return []chart{{title: "Requests over time", height: 270, compose: func(s *sheet) {
 		b := newBins(t.Step, steps, s.marks)
 		sum := func(a, b float64) float64 { return a + b }
+		served, lost := b.fold(t.Admitted, sum), b.fold(t.Overloaded[:min(len(t.Overloaded), steps)], sum)
+		for i := range served {
+			served[i] = max(served[i]-lost[i], 0)
+		}
 		stack := []series{
-			{"admitted", blue, b.fold(t.Admitted, sum)},
+			{"admitted", blue, served},
+			{"admitted, and lost to an overloaded backend", purple, lost},
 			{"rejected", orange, b.fold(t.Rejected, sum)},
 			{"unauthorized or unknown", grey, b.fold(t.Other, sum)},
 		}
@@ -44,16 +49,20 @@ func trafficCharts(t evidence.Timeline) []chart {
 	}}}
 }
 
-// usageCharts returns a chart for each of the few rules nearest their limit, or
-// furthest over it.
-func usageCharts(r *evidence.Result) []chart {
-	rules := slices.DeleteFunc(slices.Clone(r.Rules), func(rule evidence.Rule) bool {
-		return rule.Peak == nil || !plottable(r.Timeline.Step, rule.Peak.Usage)
-	})
+// byLoad lists the rules that have a peak, from the one furthest over its limit.
+func byLoad(rules []evidence.Rule) []evidence.Rule {
+	rules = slices.DeleteFunc(slices.Clone(rules), func(rule evidence.Rule) bool { return rule.Peak == nil })
 	load := func(p *evidence.Peak) float64 { return float64(p.Admitted) / float64(max(p.Limit, 1)) }
 	slices.SortStableFunc(rules, func(a, b evidence.Rule) int {
 		return cmp.Or(cmp.Compare(load(b.Peak), load(a.Peak)), cmp.Compare(b.Rejected, a.Rejected))
 	})
+	return rules
+}
+
+// usageCharts returns a chart for each of the few rules nearest their limit, or
+// furthest over it.
+func usageCharts(r *evidence.Result) []chart {
+	rules := slices.DeleteFunc(byLoad(r.Rules), func(rule evidence.Rule) bool { return !plottable(r.Timeline.Step, rule.Peak.Usage) })
 	var charts []chart
 	for _, rule := range rules[:min(len(rules), maxUsageCharts)] {
 		charts = append(charts, usageChart(r.Timeline, rule.Name, rule.Peak))
@@ -63,8 +72,12 @@ func usageCharts(r *evidence.Result) []chart {
 
 func usageChart(t evidence.Timeline, rule string, peak *evidence.Peak) chart {
 	limit := float64(max(peak.Limit, 0))
+	title, label := "Usage of "+name(rule), "in progress"
+	if peak.Window > 0 {
+		title, label = title+" in a rolling window", "admitted in the last "+span(peak.Window)
+	}
 	return chart{
-		title:   "Usage of " + name(rule) + " in a rolling window",
+		title:   title,
 		caption: fmt.Sprintf("The busiest counter at each moment. Peak: %s, from %s.", peakText(peak), span(peak.At)),
 		height:  240,
 		compose: func(s *sheet) {
@@ -74,7 +87,7 @@ func usageChart(t evidence.Timeline, rule string, peak *evidence.Peak) chart {
 				stack[0].values = append(stack[0].values, min(used, limit))
 				stack[1].values = append(stack[1].values, max(used-limit, 0))
 			}
-			s.addTimeline(t, b, "admitted in the last "+span(peak.Window), max(tallest(stack), limit))
+			s.addTimeline(t, b, label, max(tallest(stack), limit))
 			s.addStack(stack, b.bar(0))
 			s.add(key{"limit of " + number(peak.Limit), "level", ink},
 				line(draw.LineStyle{Color: ink, Width: 1.5}, plotter.XY{Y: limit}, plotter.XY{X: s.X.Max, Y: limit}))

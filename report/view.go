@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/limitrig/limitrig/reference/evidence"
@@ -20,6 +21,11 @@ type view struct {
 	Totals, Rules, Groups, Replicas, Checks table
 	// Idle names the rules that saw no traffic.
 	Idle string
+
+	// Only a simulation has these.
+	Calls, Losers, Compared table
+	Estimates               []table
+	Backend                 string
 
 	// Explained are the rules of a linted policy.
 	Explained    []finding
@@ -41,6 +47,9 @@ func newView(r *evidence.Result, limit int, verbose bool) view {
 		Rules:    ruleTable(exercised, limit, verbose),
 		Checks:   checkTable(r.Checks, limit),
 		Notes:    notes(r.Notes, limit),
+
+		Calls: callTable(r, limit), Losers: loserTable(r, limit, verbose), Backend: backendText(r.Backend),
+		Estimates: []table{estimateTable(r, limit, verbose)},
 	}
 	if len(idle) > 0 {
 		v.Idle = prose("Never exercised: " + strings.Join(idle, ", "))
@@ -56,6 +65,9 @@ func newView(r *evidence.Result, limit int, verbose bool) view {
 	v.MoreFindings = moreFindings
 	if r.Mode == evidence.Lint {
 		return lintView(v, r, limit)
+	}
+	if len(r.Compared) > 0 {
+		return comparedView(v, r, limit, verbose)
 	}
 	return v
 }
@@ -88,7 +100,18 @@ func title(r *evidence.Result) string {
 	if r.Mode != evidence.Simulation {
 		run = join(" on ", "Attack", targets(r.Targets))
 	}
+	if len(r.Compared) > 0 {
+		return run + ", policies " + policyNames(r)
+	}
 	return join(", policy ", run, name(r.PolicyName))
+}
+
+func policyNames(r *evidence.Result) string {
+	var names []string
+	for _, other := range compared(r) {
+		names = append(names, name(other.PolicyName))
+	}
+	return cmp.Or(strings.Join(names, ", "), r.PolicyName)
 }
 
 func targets(all []string) string {

@@ -47,6 +47,30 @@ func (s *Scenario) LoadPolicy(ref string, settings ...policies.Setting) (p *poli
 	return p, nil
 }
 
+// LoadPolicies is LoadPolicy for each of several that are to be compared, or for
+// the scenario's own if there are none.
+func (s *Scenario) LoadPolicies(refs []string, settings ...policies.Setting) (all []*policies.Policy, _ error) {
+	if len(refs) == 0 {
+		refs = []string{""}
+	}
+	for _, ref := range refs {
+		p, err := s.LoadPolicy(ref, settings...)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, p)
+	}
+	return all, nil
+}
+
+// PolicyFile is the path of the scenario's own policy, or "" if that is no file.
+func (s *Scenario) PolicyFile() string {
+	if source, err := policies.Library.Open(s.Policy, s.dir); err == nil && !source.Builtin {
+		return source.File
+	}
+	return ""
+}
+
 func (s *Scenario) loadOwn(settings []policies.Setting) (*policies.Policy, error) {
 	if s.Policy == "" {
 		return nil, s.tree.Errorf("the scenario names no policy; add a line such as policy: cos, or pass --policy")

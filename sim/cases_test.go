@@ -1,6 +1,10 @@
 package sim
 
-import "testing"
+import (
+	"io"
+	"slices"
+	"testing"
+)
 
 // closedForms are scenarios whose expectations follow from arithmetic alone, each
 // with words that a note must hold.
@@ -168,9 +172,13 @@ rules: {name: r, by: ip, algorithm: fixed-window, limit: 1, per: 1s, lockout: 10
 }
 
 func TestClosedForms(t *testing.T) {
-	for _, c := range closedForms {
+	for _, c := range slices.Concat(closedForms, eventForms) {
 		t.Run(c.name, func(t *testing.T) {
-			r := written(t, c.text).run(t, Options{})
+			s := written(t, c.text)
+			r := s.run(t, Options{})
+			if traced := s.run(t, Options{Trace: io.Discard}); asJSON(t, traced) != asJSON(t, r) {
+				t.Errorf("a trace changed the result to %+v", traced)
+			}
 			if wantPass(t, r); c.note != "" {
 				wantNote(t, r, c.note)
 			} else if len(r.Notes) > 0 {

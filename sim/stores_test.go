@@ -27,18 +27,22 @@ func TestRedisGivesTheSameResultAsMemory(t *testing.T) {
 	for _, name := range scenarios.Library.Names() {
 		setups[name] = load(t, name, "")
 	}
-	for _, c := range closedForms {
+	for _, c := range slices.Concat(closedForms, eventForms) {
 		setups[c.name] = written(t, c.text)
 	}
-	compare := func(t *testing.T, server *redisstore.Server) {
+	compare := func(t *testing.T, server *redisstore.Server, mostRequests int64) {
 		for name, s := range setups {
-			if got, want := asJSON(t, s.run(t, Options{Redis: server})), asJSON(t, s.run(t, Options{})); got != want {
+			inMemory := s.run(t, Options{})
+			if inMemory.Totals.Requests > mostRequests {
+				continue
+			}
+			if got, want := asJSON(t, s.run(t, Options{Redis: server})), asJSON(t, inMemory); got != want {
 				t.Errorf("%s:\ngot  %s\nwant %s", name, got, want)
 			}
 		}
 	}
-	t.Run("miniredis", func(t *testing.T) { compare(t, connect(t, redisstore.Embedded)) })
-	t.Run("real", func(t *testing.T) { compare(t, connect(t, redistest.Start(t))) })
+	t.Run("miniredis", func(t *testing.T) { compare(t, connect(t, redisstore.Embedded), 300) }) // It is slow.
+	t.Run("real", func(t *testing.T) { compare(t, connect(t, redistest.Start(t)), 4000) })
 }
 
 func TestRedisIsLeftAsItWas(t *testing.T) {

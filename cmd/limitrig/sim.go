@@ -1,21 +1,33 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/reference/redisstore"
+	"github.com/limitrig/limitrig/report"
 	"github.com/limitrig/limitrig/scenarios"
 	"github.com/limitrig/limitrig/sim"
+)
+
+const (
+	maxCompared = 8
+	maxRuns     = 1000
 )
 
 type simFlags struct {
 	outputs
 	settings
-	policy, store string
-	seed          uint64
+	policies     []string
+	store, trace string
+	seed         uint64
+	runs         int
 }
 
 func newSim() *cobra.Command {
@@ -24,34 +36,30 @@ func newSim() *cobra.Command {
 		Use:   "sim SCENARIO",
 		Short: "Run a scenario on a virtual clock",
 		Example: `  limitrig sim boundary-burst --report report.html
-  limitrig sim boundary-burst --set organisation.algorithm=sliding-log`,
+  limitrig sim boundary-burst --set organisation.algorithm=sliding-log
+  limitrig sim sliding-edge --policy causeloop --policy causeloop-redis
+  limitrig sim retry-storm --runs 20`,
 		Args: arguments(1, 1), ValidArgsFunction: builtins(scenarios.Library), RunE: f.run,
 	}
 	f.addFlags(cmd)
 	f.addFlag(cmd)
-	cmd.Flags().StringVar(&f.policy, "policy", "", "run under this `POLICY` instead of the scenario's own")
+	cmd.Flags().StringArrayVar(&f.policies, "policy", nil, "run under this `POLICY` instead of the scenario's own; repeat it to compare")
 	cmd.Flags().StringVar(&f.store, "store", "memory", "keep the counters in memory, miniredis or redis://...")
 	cmd.Flags().Uint64Var(&f.seed, "seed", 0, "replace the scenario's seed")
+	cmd.Flags().IntVar(&f.runs, "runs", 1, "run `N` consecutive seeds, and give means with intervals")
+	cmd.Flags().StringVar(&f.trace, "trace", "", "write each decision and its reason to this `FILE`, as lines of JSON")
 	return cmd
 }
 
 func (f *simFlags) run(cmd *cobra.Command, args []string) error {
-	settings, err := f.parse()
+	s, all, err := f.loadScenario(args[0])
 	if err != nil {
 		return err
 	}
-	s, err := scenarios.Load(args[0])
-	if err != nil {
+	if err := f.checkSim(append([]string{args[0], s.PolicyFile()}, f.policies...)); err != nil {
 		return err
 	}
-	p, err := s.LoadPolicy(f.policy, settings...)
-	if err != nil {
-		return err
-	}
-	if err := f.check(args[0], f.policy); err != nil {
-		return err
-	}
-	options := sim.Options{SkipExpect: s.Builtin && (f.policy != "" || settings != nil)}
+	options := sim.Options{Runs: f.runs, SkipExpect: s.Builtin && (f.policies != nil || len(f.settings) > 0)}
 	if cmd.Flags().Changed("seed") {
 		options.Seed = &f.seed
 	}
@@ -61,9 +69,50 @@ func (f *simFlags) run(cmd *cobra.Command, args []string) error {
 		}
 		defer options.Redis.Close()
 	}
-	result, err := sim.Run(cmd.Context(), s, p, options)
+	result, err := f.simulate(cmd, s, all, options)
 	if err != nil {
 		return err
 	}
 	return f.deliver(cmd, result)
+}
+
+// loadScenario also returns the policies to run it under.
+func (f *simFlags) loadScenario(ref string) (s *scenarios.Scenario, all []*policies.Policy, err error) {
+	settings, err := f.parse()
+	if err != nil {
+		return nil, nil, err
+	}
+	if s, err = scenarios.Load(ref); err != nil {
+		return nil, nil, err
+	}
+	all, err = s.LoadPolicies(f.policies, settings...)
+	return s, all, err
+}
+
+func (f *simFlags) checkSim(inputs []string) error {
+	if len(f.policies) > maxCompared {
+		return fmt.Errorf("--policy is given %d times; compare at most %d", len(f.policies), maxCompared)
+	}
+	if f.trace != "" {
+		if err := checkWritable(f.trace, inputs); err != nil {
+			return fmt.Errorf("--trace: %s %w", f.trace, err)
+		}
+		inputs = append(inputs, f.trace)
+	}
+	return errors.Join(within("runs", f.runs, 1, maxRuns), f.check(inputs...))
+}
+
+func (f *simFlags) simulate(cmd *cobra.Command, s *scenarios.Scenario, all []*policies.Policy, options sim.Options) (_ *evidence.Result, err error) {
+	if f.trace != "" {
+		var file *os.File
+		if file, err = os.Create(f.trace); err != nil {
+			return nil, fmt.Errorf("--trace: %w", err)
+		}
+		defer func() { err = errors.Join(err, file.Close()) }()
+		options.Trace = file
+	}
+	progress := report.NewProgress(cmd.ErrOrStderr())
+	defer progress.Close()
+	options.Progress = progress.Show
+	return sim.Compare(cmd.Context(), s, all, options)
 }

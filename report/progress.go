@@ -1,0 +1,48 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/term"
+)
+
+// Progress says how far a long job has come: on one line of a terminal, or on a
+// new line of a log now and then. A short job shows nothing.
+type Progress struct {
+	w           io.Writer
+	terminal    bool
+	began, next time.Time
+	shown       bool
+}
+
+// NewProgress starts the clock.
+func NewProgress(w io.Writer) *Progress {
+	file, isFile := w.(*os.File)
+	now := time.Now()
+	return &Progress{w: w, terminal: isFile && term.IsTerminal(int(file.Fd())), began: now, next: now.Add(2 * time.Second)}
+}
+
+// Show takes the share of the job that is done. It may be called often.
+func (p *Progress) Show(done float64) {
+	now := time.Now()
+	if now.Before(p.next) || done <= 0 || done >= 1 {
+		return
+	}
+	left := time.Duration(min(now.Sub(p.began).Seconds()*(1-done)/done, 1e9)+1) * time.Second
+	format, every := "%s\n", 10*time.Second
+	if p.terminal {
+		format, every = "\r%s\x1b[K", time.Second/4
+	}
+	fmt.Fprintf(p.w, format, fmt.Sprintf("%.0f%% done, about %s left; Ctrl-C gives the result so far", 100*done, left))
+	p.next, p.shown = now.Add(every), true
+}
+
+// Close clears the line of a terminal.
+func (p *Progress) Close() {
+	if p.terminal && p.shown {
+		fmt.Fprint(p.w, "\r\x1b[K")
+	}
+}

@@ -1,0 +1,225 @@
+package report
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/limitrig/limitrig/reference/evidence"
+)
+
+// briefLosers is how many of the most affected clients a terminal names.
+const briefLosers = 3
+
+// callTable is empty while it would only repeat the counts of requests.
+func callTable(r *evidence.Result, limit int) table {
+	type share = evidence.Share
+	rows := slices.DeleteFunc(slices.Clone(r.Groups), func(g share) bool { return g.Calls == nil })
+	if !slices.ContainsFunc(rows, func(g share) bool { return eventful(g.Calls) }) {
+		return table{}
+	}
+	if len(rows) > 1 && r.Calls != nil {
+		rows = slices.Insert(rows, 0, share{Name: "(all)", Calls: r.Calls})
+	}
+	return tabulate(rows, limit, "group",
+		textColumn("Group", labelKind, func(s share) string { return name(s.Name) }),
+		countColumn("Calls", func(s share) int64 { return s.Calls.Calls }),
+		countColumn("Succeeded", func(s share) int64 { return s.Calls.Succeeded }),
+		countColumn("Abandoned", func(s share) int64 { return s.Calls.Abandoned }),
+		rareColumn("Failed", func(s share) int64 { return s.Calls.Failed }),
+		rareColumn("Unfinished", func(s share) int64 { return s.Calls.Unfinished }),
+		textColumn("Amplification", numberKind, func(s share) string { return amplification(s.Calls) }).
+			when(func(s share) bool { return s.Calls.Retries > 0 }),
+		textColumn("Success p50", numberKind, func(s share) string { return timeToSuccess(s.Calls, s.Calls.P50) }),
+		textColumn("p99", numberKind, func(s share) string { return timeToSuccess(s.Calls, s.Calls.P99) }),
+		rareColumn("Messages", func(s share) int64 { return s.Calls.Messages }),
+	)
+}
+
+func eventful(c *evidence.Calls) bool {
+	return c != nil && (c.Retries > 0 || c.P99 > 0 || c.Unfinished > 0 || c.Messages > 0)
+}
+
+func amplification(c *evidence.Calls) string { return english.Sprintf("%.2fx", c.Amplification) }
+
+func timeToSuccess(c *evidence.Calls, took evidence.Micros) string {
+	if c.Succeeded == 0 {
+		return ""
+	}
+	return span(took)
+}
+
+// loserTable is empty where each group is one client.
+func loserTable(r *evidence.Result, limit int, verbose bool) table {
+	type loser = evidence.Loser
+	a := r.Affected
+	if a == nil || len(a.Most) == 0 || a.Clients <= len(r.Groups) {
+		return table{}
+	}
+	if !verbose {
+		limit = briefLosers
+	}
+	t := tabulate(a.Most, limit, "client",
+		textColumn("Most affected", labelKind, func(l loser) string { return name(l.Name) }),
+		countColumn("Requests", func(l loser) int64 { return l.Requests }),
+		countColumn("Rejected", func(l loser) int64 { return l.Rejected }),
+	)
+	t.Rest = number(a.Rejected) + " of " + counted(a.Clients, "client") + " had a rejection."
+	return t
+}
+
+func backendText(b *evidence.Backend) string {
+	if b == nil {
+		return ""
+	}
+	text := "The backend served " + counted(b.Served, "request") + ", and held at most " + number(b.Peak) + " at once"
+	if b.Capacity > 0 {
+		text += " (room for " + number(b.Capacity) + ", and " + number(b.Queue) + " waiting)"
+	}
+	return text + "."
+}
+
+// estimateTable lists the figures of several runs. A brief one leaves out those of
+// groups, and those of rules that never varied.
+func estimateTable(r *evidence.Result, limit int, verbose bool) table {
+	type estimate = evidence.Estimate
+	if r.Runs == nil {
+		return table{}
+	}
+	rows := slices.DeleteFunc(slices.Clone(r.Runs.Figures), func(e estimate) bool {
+		return !verbose && (strings.Contains(e.Name, ":") || e.Rule != "" && e.Min == e.Max)
+	})
+	return tabulate(rows, limit, "figure",
+		textColumn(name(r.PolicyName)+" over "+counted(r.Runs.Count, "run"), labelKind, func(e estimate) string { return subject(e.Name, e.Rule) }),
+		textColumn("Mean", numberKind, func(e estimate) string { return estimated(e, e.Mean) }),
+		textColumn("95% interval", numberKind, func(e estimate) string { return estimated(e, e.Low) + " to " + estimated(e, e.High) }),
+		textColumn("Least", numberKind, func(e estimate) string { return estimated(e, e.Min) }),
+		textColumn("Most", numberKind, func(e estimate) string { return estimated(e, e.Max) }),
+	)
+}
+
+func estimated(e evidence.Estimate, value float64) string {
+	switch {
+	case e.Time:
+		return span(evidence.Micros(min(max(value, 0), math.MaxInt64/2000)))
+	case value == math.Trunc(value):
+		return english.Sprintf("%.0f", value)
+	case value < 10:
+		return english.Sprintf("%.3f", value)
+	default:
+		return english.Sprintf("%.1f", value)
+	}
+}
+
+// maxCompared is the most policies shown side by side.
+const maxCompared = 8
+
+func compared(r *evidence.Result) []evidence.Result {
+	return r.Compared[:min(len(r.Compared), maxCompared)]
+}
+
+// comparedView has one table of all the policies in place of the first one's.
+func comparedView(v view, r *evidence.Result, limit int, verbose bool) view {
+	v = view{Title: v.Title, Question: v.Question, Verdict: v.Verdict, Summary: v.Summary, Checks: v.Checks, Notes: v.Notes}
+	columns := []column[comparison]{textColumn("Figure", labelKind, func(c comparison) string { return c.label })}
+	all := compared(r)
+	for i := range all {
+		columns = append(columns, column[comparison]{title: name(all[i].PolicyName), kind: numberKind, cell: func(c comparison) string { return c.cell(&all[i]) }})
+		v.Estimates = append(v.Estimates, estimateTable(&all[i], limit, verbose))
+	}
+	rows := slices.DeleteFunc(comparisons(r), func(c comparison) bool {
+		return !c.always && !slices.ContainsFunc(all, func(r evidence.Result) bool { return !slices.Contains([]string{"", "0", "0s", "1.00x"}, c.cell(&r)) })
+	})
+	v.Compared = tabulate(rows, limit, "figure", columns...)
+	return v
+}
+
+// A comparison is one row of the table of policies. Unless always, it is left out
+// when it says nothing of any.
+type comparison struct {
+	label  string
+	always bool
+	cell   func(*evidence.Result) string
+}
+
+func comparisons(r *evidence.Result) []comparison {
+	type result = *evidence.Result
+	count := func(label string, always bool, n func(result) int64) comparison {
+		return comparison{label, always, func(r result) string { return number(n(r)) }}
+	}
+	calls := func(label string, text func(*evidence.Calls) string) comparison {
+		return comparison{label, false, func(r result) string { return text(cmp.Or(r.Calls, &evidence.Calls{})) }}
+	}
+	rows := []comparison{
+		count("Requests", true, func(r result) int64 { return r.Totals.Requests }),
+		count("Admitted", true, func(r result) int64 { return r.Totals.Admitted }),
+		count("Rejected", true, func(r result) int64 { return r.Totals.Rejected }),
+		count("Unauthorized", false, func(r result) int64 { return r.Totals.Unauthorized }),
+		count("Unenforced", false, func(r result) int64 { return r.Totals.Unenforced }),
+		count("Delayed", false, func(r result) int64 { return r.Totals.Delayed }),
+		count("Overloaded", false, func(r result) int64 { return r.Totals.Overloaded }),
+		count("Clients with a rejection", false, func(r result) int64 { return int64(cmp.Or(r.Affected, &evidence.Affected{}).Rejected) }),
+		calls("Calls abandoned", func(c *evidence.Calls) string { return number(c.Abandoned) }),
+		calls("Amplification", amplification),
+		calls("Success p50", func(c *evidence.Calls) string { return timeToSuccess(c, c.P50) }),
+		calls("Success p99", func(c *evidence.Calls) string { return timeToSuccess(c, c.P99) }),
+		count("Backend peak", false, func(r result) int64 { return cmp.Or(r.Backend, &evidence.Backend{}).Peak }),
+		{"Peak nearest its limit", false, func(r result) string { return highestPeak(r.Rules) }},
+	}
+	for i, g := range several(r.Groups) {
+		rows = append(rows, count("Rejected of "+name(g.Name), false, func(r result) int64 {
+			if i >= len(r.Groups) {
+				return 0
+			}
+			return r.Groups[i].Rejected
+		}))
+	}
+	return append(rows, ruleComparisons(r)...)
+}
+
+func ruleComparisons(r *evidence.Result) (rows []comparison) {
+	seen := map[string]bool{}
+	for _, policy := range compared(r) {
+		for _, rule := range policy.Rules {
+			if rule.Rejected == 0 || seen[rule.Name] {
+				continue
+			}
+			seen[rule.Name] = true
+			rows = append(rows, comparison{"Rejected by " + name(rule.Name), true, func(r *evidence.Result) string {
+				if i := slices.IndexFunc(r.Rules, func(other evidence.Rule) bool { return other.Name == rule.Name }); i >= 0 {
+					return number(r.Rules[i].Rejected)
+				}
+				return ""
+			}})
+		}
+	}
+	return rows
+}
+
+func highestPeak(rules []evidence.Rule) string {
+	rules = byLoad(rules)
+	if len(rules) == 0 {
+		return ""
+	}
+	text := name(rules[0].Name) + ": " + number(rules[0].Peak.Admitted) + " of " + number(rules[0].Peak.Limit)
+	if rules[0].Peak.Sampled {
+		text += " (sampled)"
+	}
+	return text
+}
+
+// comparedCharts draws each policy's traffic, and then each one's fullest rule.
+func comparedCharts(r *evidence.Result) []chart {
+	var traffic, usage []chart
+	for _, policy := range compared(r) {
+		titled := func(charts []chart) []chart {
+			if len(charts) > 0 {
+				charts[0].title = name(policy.PolicyName) + ": " + charts[0].title
+			}
+			return charts[:min(len(charts), 1)]
+		}
+		traffic, usage = append(traffic, titled(trafficCharts(policy.Timeline))...), append(usage, titled(usageCharts(&policy))...)
+	}
+	return append(traffic, usage...)
+}
