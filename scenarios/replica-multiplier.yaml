@@ -16,7 +16,7 @@ expect:
   during:
     - {until: 48s, admitted: 1800}
   replicas:
-    0: {admitted: 600}
-    2: {admitted: 800}
+    "0": {admitted: 600}
+    "2": {admitted: 800}
   rules:
     ip: {peak: 2000}

@@ -171,8 +171,8 @@ func TestMemoryFollowsKeys(t *testing.T) {
 	if each := allocated(200_000, "500ms", "") / 200_000; each > 150 {
 		t.Errorf("a key takes %d bytes", each)
 	}
-	if short, long := allocated(200, "1m", ", client: fixed-delay"), allocated(200, "10m", ", client: fixed-delay"); long > short*5/4 {
-		t.Errorf("a minute takes %d bytes, and ten take %d", short, long)
+	if short, long := allocated(200, "90s", ", client: fixed-delay"), allocated(200, "900s", ", client: fixed-delay"); long > short*5/4 {
+		t.Errorf("a run takes %d bytes, and one ten times as long %d", short, long)
 	}
 }
 
