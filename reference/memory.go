@@ -11,6 +11,8 @@ import (
 // It never fails. It is not safe for concurrent use.
 type Memory struct {
 	tables []table // by Limit.ID
+	// buckets repeats the tables of buckets under their own type, and is nil for others.
+	buckets []*buckets
 }
 
 // A table holds the counters of one Limit.
@@ -19,6 +21,7 @@ type table interface {
 	charge(c *Charge, now limiter.Time)
 	refund(k Key, charged, now limiter.Time, cost int64)
 	status(k Key, now limiter.Time, cost int64) limiter.Status
+	touch(k Key)
 	// expire clears the counter and returns true, if it is as new by now.
 	expire(k Key, now limiter.Time) bool
 }
@@ -30,14 +33,15 @@ func (e *Engine) NewMemory(skew limiter.Time) *Memory { return e.newMemory(skew,
 func (e *Engine) NewLocal() *Memory { return e.newMemory(0, true) }
 
 func (e *Engine) newMemory(skew limiter.Time, local bool) *Memory {
-	m := &Memory{tables: make([]table, len(e.Limits))}
+	m := &Memory{tables: make([]table, len(e.Limits)), buckets: make([]*buckets, len(e.Limits))}
 	for i, l := range e.Limits {
 		if local {
 			l = l.Local()
 		}
 		switch {
 		case l.Bucket != nil:
-			m.tables[i] = &flat[limiter.Level]{algorithm: l.Bucket}
+			m.buckets[i] = &buckets{flat[limiter.Level]{algorithm: l.Bucket}, l.Bucket}
+			m.tables[i] = m.buckets[i]
 		case l.Log != nil:
 			m.tables[i] = &flat[limiter.Entries]{algorithm: l.Log}
 		case l.Calendar():
@@ -69,6 +73,28 @@ func (m *Memory) Take(_ context.Context, now limiter.Time, group []Charge) (bool
 	return fits, nil
 }
 
+// takeBucket is Take for a group of one bucket, the commonest, without the cost of
+// calls through interfaces. It reports whether c was that.
+func (m *Memory) takeBucket(now limiter.Time, c *Charge) bool {
+	b := m.buckets[c.Limit.ID]
+	if b == nil || c.Joined {
+		return false
+	}
+	s := b.state(c.Key)
+	after, fits := b.bucket.Take(*s, now, c.Cost)
+	if c.Fits, c.Reached, c.Charged, c.local = fits, true, c.Spends(fits), false; c.Charged {
+		*s = after
+	}
+	if c.Described() {
+		c.Status = b.bucket.Status(*s, now, c.Cost)
+	}
+	return true
+}
+
+// Touch brings a counter into the processor's cache. Touching the next few hundred
+// in a row lets their reads from memory overlap.
+func (m *Memory) Touch(l *Limit, k Key) { m.tables[l.ID].touch(k) }
+
 // Refund implements Store.
 func (m *Memory) Refund(_ context.Context, charged, now limiter.Time, c *Charge) error {
 	m.tables[c.Limit.ID].refund(c.Key, charged, now, c.Cost)
@@ -79,7 +105,15 @@ func (m *Memory) Refund(_ context.Context, charged, now limiter.Time, c *Charge)
 type flat[S any] struct {
 	algorithm limiter.Algorithm[S]
 	states    []S
+	touched   S
 }
+
+type buckets struct {
+	flat[limiter.Level]
+	bucket *limiter.Bucket
+}
+
+func (f *flat[S]) touch(k Key) { f.touched = *f.state(k) }
 
 func (f *flat[S]) state(k Key) *S {
 	if int(k) >= len(f.states) {
@@ -118,10 +152,13 @@ func (f *flat[S]) expire(k Key, now limiter.Time) bool {
 // calendar keeps a count for each key and window index, as Redis does, in a ring
 // deep enough for every window that some clock can still see.
 type calendar struct {
-	window *limiter.Window
-	depth  int64
-	slots  []slot
+	window  *limiter.Window
+	depth   int64
+	slots   []slot
+	touched slot
 }
+
+func (c *calendar) touch(k Key) { c.touched = c.ring(k)[0] }
 
 type slot struct{ index, count int64 }
 

@@ -58,37 +58,48 @@ type Replica struct {
 // Decide applies the ticket's charges in order, up to the first group that does
 // not fit. What was charged before that stays charged, unless its rule refunds.
 // It does not allocate.
-func (r *Replica) Decide(ctx context.Context, t *Ticket, now limiter.Time) Decision {
-	d := Decision{At: now}
-	for i := range t.Charges {
-		c := &t.Charges[i]
+func (r *Replica) Decide(ctx context.Context, t *Ticket, now limiter.Time) (d Decision) {
+	r.DecideInto(ctx, t, now, &d)
+	return d
+}
+
+// DecideInto is Decide for a caller to whom a copy of the decision costs too much.
+func (r *Replica) DecideInto(ctx context.Context, t *Ticket, now limiter.Time, d *Decision) {
+	*d = Decision{At: now}
+	charges := t.Charges
+	for i := range charges {
+		c := &charges[i]
 		c.Reached, c.Charged, c.Refunded = false, false, false
 	}
-	for start := 0; start < len(t.Charges); {
-		group := t.Charges[start:t.GroupEnd(start)]
-		start += len(group)
-		if d.Replayed && group[0].Limit.Refund {
+	memory, _ := r.Store.(*Memory)
+	for start, end := 0, 0; start < len(charges); start = end {
+		first, fits := &charges[start], false
+		switch end = t.GroupEnd(start); {
+		case d.Replayed && first.Limit.Refund:
 			continue
+		case memory != nil && memory.takeBucket(now, first):
+			fits = first.Fits
+		default:
+			fits = r.take(ctx, d, charges[start:end])
 		}
-		switch fits := r.take(ctx, &d, group); {
+		switch {
+		case fits:
 		case d.Outcome == Unavailable:
 			_ = r.giveBack(ctx, t, now, now, true, true) // Worth a try; d.Err already says that the store is failing.
-			return d
-		case fits:
-		case group[0].Limit.Role == Claim && !group[0].Fits:
+			return
+		case first.Limit.Role == Claim && !first.Fits:
 			d.Replayed = true
 		default:
-			d.Outcome, d.Refused = Rejected, r.refuse(ctx, &d, group)
+			d.Outcome, d.Refused = Rejected, r.refuse(ctx, d, charges[start:end])
 			if err := r.giveBack(ctx, t, now, now, true, true); err != nil {
 				d.Err = err
 			}
-			return d
+			return
 		}
 	}
 	if t.Unauthorized {
 		d.Outcome = Unauthorized
 	}
-	return d
 }
 
 // take puts one group to the store, or does what the policy says if it fails.
@@ -172,7 +183,7 @@ func (r *Replica) Release(ctx context.Context, t *Ticket, d Decision, now limite
 func (r *Replica) giveBack(ctx context.Context, t *Ticket, charged, now limiter.Time, refunds, places bool) (err error) {
 	for i := range t.Charges {
 		c := &t.Charges[i]
-		if due := refunds && c.Limit.Refund || places && c.Limit.Concurrent; !c.Charged || !due {
+		if due := c.Charged && (refunds && c.Limit.Refund || places && c.Limit.Concurrent); !due {
 			continue
 		}
 		c.Charged, c.Reached = false, false // Its status is out of date.

@@ -60,7 +60,7 @@ func (l *loop) resume(f *flight, next stage, at time.Duration) {
 		l.proceed(f)
 	case at < l.end:
 		waiting := f
-		l.flights.push(at, &waiting)
+		l.flights.push(l.now, at, &waiting)
 		l.due = min(l.due, at)
 	}
 }

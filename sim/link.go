@@ -102,12 +102,12 @@ func (l link) read(ctx context.Context, now limiter.Time, group []reference.Char
 func (l link) post(w write) {
 	c := &w.charge[0]
 	if w.from, w.to, c.Force, c.Describe, c.Explain = l.from, l.from, true, false, false; l.shared {
-		l.writes.push(l.now+l.from.latency, &w)
+		l.writes.push(l.now, l.now+l.from.latency, &w)
 		return
 	}
 	for i := range l.replicas {
 		if w.to = &l.replicas[i]; w.to != l.from {
-			l.writes.push(l.nextSync(l.now+1), &w)
+			l.writes.push(l.now, l.nextSync(l.now+1), &w)
 		}
 	}
 }
@@ -142,7 +142,7 @@ func (d *deployment) releaseHeld() {
 		d.held = append(d.held, d.landing)
 	}
 	for i := range d.held {
-		d.writes.push(d.nextSync(d.now), &d.held[i])
+		d.writes.push(d.now, d.nextSync(d.now), &d.held[i])
 	}
 	d.held = d.held[:0]
 }

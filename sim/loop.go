@@ -29,17 +29,21 @@ type loop struct {
 	// shift turns a client's number into its position among those of the loop.
 	shift uint
 
-	batch   []scenarios.Arrival
-	buffer  [256]scenarios.Arrival
-	call    scenarios.Call
-	calls   queue[scenarios.Call]
-	flights queue[*flight]
-	landed  []*flight
+	batch    []scenarios.Arrival
+	buffer   [256]scenarios.Arrival
+	call     scenarios.Call
+	decision reference.Decision
+	calls    queue[scenarios.Call]
+	flights  queue[*flight]
+	landed   []*flight
 	// due is when the first of the queues is, and now is the time of the last step.
 	due, now, end time.Duration
 	// room is the loop's share of maxWaiting.
 	room int
-	err  error
+	// vast says that the loop's counters outgrow the processor's cache.
+	vast    bool
+	touched int64
+	err     error
 }
 
 // A group is those clients of a traffic group that a loop plays.
@@ -60,6 +64,7 @@ type kind struct {
 	tables []*table
 	// followed is the number of clients that the peak follows on some counter.
 	followed int
+	watches  []watch
 	// flies says that more happens to an admitted request, and simple that nothing
 	// follows from any decision.
 	flies, simple bool
@@ -141,6 +146,24 @@ func (l *loop) play(horizon time.Duration, steps int) bool {
 func (l *loop) refill() {
 	if l.batch = l.buffer[:l.arrivals.Read(l.buffer[:])]; len(l.batch) == 0 {
 		l.batch = append(l.batch, scenarios.Arrival{At: never})
+	} else if l.vast {
+		l.touch()
+	}
+}
+
+// touch reads the counters of the batch ahead of their use.
+func (l *loop) touch() {
+	memory, _ := l.deployment.replicas[0].counters.(*reference.Memory)
+	for i := range l.batch {
+		a := &l.batch[i]
+		g, position := &l.groups[a.Group], a.Client>>(l.shift&63)
+		if l.touched += g.clients[position].requests; memory == nil {
+			continue
+		}
+		k := &g.kinds[a.Kind]
+		for j, t := range k.tables {
+			memory.Touch(k.ticket.Charges[j].Limit, t.first+reference.Key(t.position(position, a.Alias)))
+		}
 	}
 }
 
@@ -174,16 +197,22 @@ func (l *loop) send(a *scenarios.Arrival, c *scenarios.Call) {
 	for i, t := range k.tables {
 		k.ticket.Charges[i].Key = t.first + reference.Key(t.position(position, a.Alias))
 	}
-	r := &l.deployment.replicas[l.balance(a)]
-	d := r.Decide(l.ctx, &k.ticket, l.deployment.begin(r, a.At))
-	l.tally.count(k, r, &g.clients[position], &d)
+	r := &l.deployment.replicas[0]
+	if len(l.deployment.replicas) > 1 {
+		r = &l.deployment.replicas[l.balance(a)]
+	}
+	d := &l.decision
+	r.DecideInto(l.ctx, &k.ticket, l.deployment.begin(r, a.At), d)
+	if l.tally.count(k, r, &g.clients[position], d.Outcome); d.Outcome == reference.Admitted && d.Err == nil && !d.Replayed {
+		k.plain++
+	} else {
+		l.tally.countUnusual(k, r, &g.clients[position], d)
+		l.check(d.Err)
+	}
 	if !k.simple {
-		l.follow(k, l.callOf(a, c), r, &d)
+		l.follow(k, l.callOf(a, c), r, d)
 	} else if a.Client < k.followed && d.Outcome == reference.Admitted {
 		l.raisePeaks(k, a, d.Replayed, anyRule)
-	}
-	if d.Err != nil {
-		l.check(d.Err)
 	}
 }
 
@@ -238,7 +267,7 @@ func (l *loop) react(c *scenarios.Call, at time.Duration, told scenarios.Told) b
 		return false
 	}
 	if c.At < l.end {
-		l.calls.push(c.At, c)
+		l.calls.push(l.now, c.At, c)
 		l.due = min(l.due, c.At)
 	}
 	return c.Attempt > 0

@@ -79,36 +79,42 @@ const (
 	ifQueued
 )
 
+// A watch is a charge that counts toward a peak.
+type watch struct {
+	*table
+	cost          int64
+	refund, queue bool
+}
+
+// trail returns nil if the request's counter is not followed.
+func (w *watch) trail(a *scenarios.Arrival, shift uint) *trail {
+	if w.position(a.Client, a.Alias) >= w.followed {
+		return nil
+	}
+	return &w.trails[w.position(a.Client>>(shift&63), a.Alias)]
+}
+
 // raisePeaks counts an admitted request, unless it is to be refunded.
 func (l *loop) raisePeaks(k *kind, a *scenarios.Arrival, replayed bool, rules selection) {
-	if a.Client >= k.followed {
-		return
-	}
-	free := replayed || k.Downstream == scenarios.Refuse
-	for i, t := range k.tables {
-		c := &k.ticket.Charges[i]
-		if trail := l.trailOf(t, c, a); trail != nil && (!free || !c.Limit.Refund) && (rules == anyRule || c.Limit.Rule.Queue == (rules == ifQueued)) {
-			t.peak.admit(trail, l.now, c.Cost)
+	for i := range k.watches {
+		w := &k.watches[i]
+		if w.refund && (replayed || k.Downstream == scenarios.Refuse) || rules != anyRule && w.queue != (rules == ifQueued) {
+			continue
+		}
+		if t := w.trail(a, l.shift); t != nil {
+			w.peak.admit(t, l.now, w.cost)
 		}
 	}
 }
 
 // lowerPeaks counts the end of a request, under concurrency rules.
 func (l *loop) lowerPeaks(k *kind, a *scenarios.Arrival) {
-	for i, t := range k.tables {
-		c := &k.ticket.Charges[i]
-		if trail := l.trailOf(t, c, a); trail != nil && c.Limit.Concurrent {
-			trail.sum -= c.Cost
+	for i := range k.watches {
+		w := &k.watches[i]
+		if t := w.trail(a, l.shift); t != nil && w.peak.limit.Concurrent {
+			t.sum -= w.cost
 		}
 	}
-}
-
-// trailOf returns nil if the charge is on a counter that is not followed.
-func (l *loop) trailOf(t *table, c *reference.Charge, a *scenarios.Arrival) *trail {
-	if c.Gate || t.position(a.Client, a.Alias) >= t.followed {
-		return nil
-	}
-	return &t.trails[t.position(a.Client>>(l.shift&63), a.Alias)]
 }
 
 // window is 0 for a limit on requests in progress.
@@ -120,13 +126,16 @@ func (p *peak) window() time.Duration {
 }
 
 func (p *peak) admit(t *trail, at time.Duration, cost int64) {
-	if window := p.window(); window == 0 {
+	window, step := p.window(), &p.usage[len(p.usage)-1]
+	if window == 0 {
 		t.sum += cost
 	} else {
+		// Until the trail forgets, its sum is too high. That matters only if it would be a record.
+		if t.add(entry{at, cost}, window, p.budget); t.sum <= *step && t.sum < p.most {
+			return
+		}
 		t.forget(at - window)
-		t.add(entry{at, cost}, window, p.budget)
 	}
-	step := &p.usage[len(p.usage)-1]
 	if *step = max(*step, t.sum); t.sum >= p.most {
 		first := at
 		if t.length > 0 {

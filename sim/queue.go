@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"container/heap"
 	"math"
 	"slices"
 	"time"
@@ -13,71 +12,92 @@ const never = time.Duration(math.MaxInt64)
 // A queue holds things until they are due. Those due together leave in the order
 // in which they came. The zero value is empty.
 type queue[T any] struct {
-	// Most waits are alike, so most items are due after all others and need no heap.
-	inOrder line[timed[T]]
-	others  timedHeap[T]
-	pushed  uint64
+	// Most waits are of one length, so most items are due in the order in which they
+	// came, and need no heap.
+	usual line[timed[T]]
+	wait  time.Duration
+	// heap orders the others, which lie in slots. container/heap would double its cost.
+	heap   []turn
+	slots  []T
+	free   []uint32
+	pushed uint32
+}
+
+type turn struct {
+	at          time.Duration
+	order, slot uint32
 }
 
 type timed[T any] struct {
-	at    time.Duration
-	order uint64
-	item  T
+	turn
+	item T
 }
 
-func (t *timed[T]) before(other *timed[T]) bool {
-	return t.at < other.at || t.at == other.at && t.order < other.order
+// before lets the order wrap around.
+func (t turn) before(other turn) bool {
+	return t.at < other.at || t.at == other.at && int32(t.order-other.order) < 0
 }
 
-func (q *queue[T]) len() int { return q.inOrder.len() + len(q.others) }
+func (q *queue[T]) len() int { return q.usual.len() + len(q.heap) }
 
-func (q *queue[T]) push(at time.Duration, item *T) {
-	var slot *timed[T]
-	ordered := q.inOrder.len() == 0 || q.inOrder.last().at <= at
-	if ordered {
-		slot = q.inOrder.push()
+// push takes an item at the time now, which never goes back.
+func (q *queue[T]) push(now, at time.Duration, item *T) {
+	t := turn{at: at, order: q.pushed}
+	if q.pushed++; q.usual.len() == 0 || at-now == q.wait || at == q.usual.last().at {
+		last := q.usual.push()
+		last.turn, last.item, q.wait = t, *item, at-now
+		return
+	}
+	if last := len(q.free) - 1; last >= 0 {
+		t.slot, q.free = q.free[last], q.free[:last]
+		q.slots[t.slot] = *item
 	} else {
-		q.others = append(q.others, timed[T]{})
-		slot = &q.others[len(q.others)-1]
+		t.slot, q.slots = uint32(len(q.slots)), append(q.slots, *item)
 	}
-	slot.at, slot.order, slot.item = at, q.pushed, *item
-	if q.pushed++; !ordered {
-		heap.Fix(&q.others, len(q.others)-1)
+	q.heap = append(q.heap, t)
+	q.rise(len(q.heap)-1, t)
+}
+
+// rise puts t in the hole at i, or above it.
+func (q *queue[T]) rise(i int, t turn) {
+	for ; i > 0 && t.before(q.heap[(i-1)/2]); i = (i - 1) / 2 {
+		q.heap[i] = q.heap[(i-1)/2]
 	}
+	q.heap[i] = t
 }
 
 // due is when the first item is, or never.
 func (q *queue[T]) due() time.Duration {
 	at := never
-	if q.inOrder.len() > 0 {
-		at = q.inOrder.first().at
+	if q.usual.len() > 0 {
+		at = q.usual.first().at
 	}
-	if len(q.others) > 0 {
-		at = min(at, q.others[0].at)
+	if len(q.heap) > 0 {
+		at = min(at, q.heap[0].at)
 	}
 	return at
 }
 
 func (q *queue[T]) pop(into *T) {
-	if len(q.others) == 0 || q.inOrder.len() > 0 && q.inOrder.first().before(&q.others[0]) {
-		*into = q.inOrder.pop().item
+	heap := q.heap
+	if len(heap) == 0 || q.usual.len() > 0 && q.usual.first().before(heap[0]) {
+		*into = q.usual.pop().item
 		return
 	}
-	last := len(q.others) - 1
-	*into, q.others[0] = q.others[0].item, q.others[last]
-	if q.others = q.others[:last]; last > 1 {
-		heap.Fix(&q.others, 0)
+	*into, q.free = q.slots[heap[0].slot], append(q.free, heap[0].slot)
+	last, hole := len(heap)-1, 0
+	for child := 1; child < last; child = 2*hole + 1 { // The hole sinks to the bottom, without a branch to mispredict.
+		left, right := heap[child], heap[child+1]
+		if left.at != right.at {
+			child += int(uint64(right.at-left.at) >> 63)
+		} else if right.before(left) {
+			child++
+		}
+		heap[hole], hole = heap[child], child
 	}
+	q.rise(hole, heap[last])
+	q.heap = heap[:last]
 }
-
-// timedHeap implements heap.Interface for Fix alone, which boxes no item.
-type timedHeap[T any] []timed[T]
-
-func (h *timedHeap[T]) Len() int           { return len(*h) }
-func (h *timedHeap[T]) Less(i, j int) bool { return (*h)[i].before(&(*h)[j]) }
-func (h *timedHeap[T]) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
-func (h *timedHeap[T]) Push(any)           { panic("timedHeap: Push") }
-func (h *timedHeap[T]) Pop() any           { panic("timedHeap: Pop") }
 
 // A line is first in, first out. Its pointers hold until the next push.
 type line[T any] struct {

@@ -95,14 +95,14 @@ func simulate(ctx context.Context, s *scenarios.Scenario, p *policies.Policy, se
 
 // pace is about how long the loops run between meetings. The result does not
 // depend on when they meet.
-const pace = 100 * time.Millisecond
+const pace = 200 * time.Millisecond
 
 // play takes all loops through the run together, so that it can stop at one
 // instant of it. Only if that takes too long do they stop where they are.
 func (r *run) play(ctx context.Context, progress func(float64), trace *tracer) error {
 	abort, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(5*pace, cancel) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(4*pace, cancel) })()
 	duration := time.Duration(r.scenario.Duration)
 	for stride := duration/4096 + 1; r.end < duration && ctx.Err() == nil; {
 		began := time.Now()

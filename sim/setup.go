@@ -55,6 +55,8 @@ func (p *plan) newLoop(ctx context.Context, seed uint64, part, parts int, stores
 	} else {
 		l.arrivals, l.shift = s.Partition(seed, part), uint(bits.Len(scenarios.Partitions-1))
 	}
+	const cached = 8192 // clients
+	l.vast = s.Clients()/parts > cached
 	tables := l.layOut()
 	for i, traffic := range s.Traffic {
 		g := &l.groups[i]
@@ -103,7 +105,10 @@ func (l *loop) newKind(g *scenarios.Group, traffic *scenarios.Kind, m matched, t
 	k.ticket.Charges = apart[reference.Charge](len(m.ticket.Charges))
 	copy(k.ticket.Charges, m.ticket.Charges)
 	queues := false
-	for _, c := range m.counters {
+	for i, c := range m.counters {
+		if charge := &k.ticket.Charges[i]; spendsAllowance(charge) {
+			k.watches = append(k.watches, watch{tables[c], charge.Cost, c.limit.Refund, c.limit.Rule.Queue})
+		}
 		k.tables, k.followed = append(k.tables, tables[c]), max(k.followed, c.clientsFollowed())
 		queues = queues || c.limit.Rule != nil && c.limit.Rule.Queue
 	}

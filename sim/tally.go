@@ -115,19 +115,19 @@ func (t *tally) upTo(mark time.Duration) evidence.Totals {
 	return sum.totals(evidence.Totals{})
 }
 
-func (t *tally) count(k *kind, r *replica, c *clientTally, d *reference.Decision) {
-	o := d.Outcome & 3
+func (t *tally) count(k *kind, r *replica, c *clientTally, o reference.Outcome) {
 	k.outcomes[o]++
 	r.outcomes[o]++
 	t.current[o]++
-	if c.requests++; o == reference.Admitted && d.Err == nil && !d.Replayed {
-		k.plain++
-		return
-	}
-	switch o {
+	c.requests++
+}
+
+// countUnusual adds the details of any decision but a plain admission.
+func (t *tally) countUnusual(k *kind, r *replica, c *clientTally, d *reference.Decision) {
+	switch d.Outcome {
 	case reference.Admitted:
-		countUnusual(&k.extra, d)
-		countUnusual(&r.extra, d)
+		countAdmission(&k.extra, d)
+		countAdmission(&r.extra, d)
 	case reference.Rejected:
 		t.rules[d.Refused.Limit.RuleIndex].Rejected++
 		c.rejected++
@@ -141,7 +141,7 @@ func (t *tally) count(k *kind, r *replica, c *clientTally, d *reference.Decision
 	t.countCharges(&k.ticket, d)
 }
 
-func countUnusual(t *evidence.Totals, d *reference.Decision) {
+func countAdmission(t *evidence.Totals, d *reference.Decision) {
 	if d.Unenforced {
 		t.Unenforced++
 	}

@@ -2,7 +2,7 @@ package sim
 
 import "time"
 
-// A trail holds what one counter admitted in the last window. The zero value is
+// A trail holds what one counter admitted since it last forgot. The zero value is
 // empty and exact.
 //
 // A trail that may not grow turns coarse: an admission within grain of the one
@@ -12,7 +12,8 @@ type trail struct {
 	ring         []entry // its length is a power of two
 	head, length int
 	sum          int64
-	grain        time.Duration
+	// newest is the time of the last entry.
+	grain, newest time.Duration
 }
 
 type entry struct {
@@ -34,23 +35,25 @@ func (t *trail) entry(i int) *entry { return &t.ring[(t.head+i)&(len(t.ring)-1)]
 
 // forget drops the admissions up to and including the time until.
 func (t *trail) forget(until time.Duration) {
-	for t.length > 0 && t.entry(0).at <= until {
-		t.sum -= t.entry(0).cost
-		t.head, t.length = t.head+1, t.length-1
+	ring, mask, head, end, sum := t.ring, len(t.ring)-1, t.head, t.head+t.length, t.sum
+	for ; head < end && ring[head&mask].at <= until; head++ {
+		sum -= ring[head&mask].cost
 	}
+	t.head, t.length, t.sum = head, end-head, sum
 }
 
-// add enters an admission that is no earlier than the last, in a trail that has
-// forgotten all before its window.
+// add enters an admission that is no earlier than the last.
 func (t *trail) add(e entry, window time.Duration, b *budget) {
-	if t.length == len(t.ring) && !t.merges(e) {
-		t.makeRoom(window, b)
+	if t.length == len(t.ring) {
+		if t.forget(e.at - window); t.length == len(t.ring) && !t.merges(e) {
+			t.makeRoom(window, b)
+		}
 	}
 	t.sum += e.cost
 	t.push(e)
 }
 
-func (t *trail) merges(e entry) bool { return t.length > 0 && e.at-t.entry(t.length-1).at <= t.grain }
+func (t *trail) merges(e entry) bool { return e.at-t.newest <= t.grain && t.length > 0 }
 
 func (t *trail) push(e entry) {
 	if t.merges(e) {
@@ -58,7 +61,7 @@ func (t *trail) push(e entry) {
 		return
 	}
 	*t.entry(t.length) = e
-	t.length++
+	t.length, t.newest = t.length+1, e.at
 }
 
 func (t *trail) makeRoom(window time.Duration, b *budget) {

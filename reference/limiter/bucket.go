@@ -39,20 +39,31 @@ func (b *Bucket) Price(cost int64) Exact {
 	return b.refillTime(min(cost, b.burst))
 }
 
+// Take returns what Charge and Fits do, in one step.
+func (b *Bucket) Take(s Level, now Time, cost int64) (_ Level, fits bool) {
+	price := b.token
+	if cost != 1 {
+		price = b.Price(cost)
+	}
+	debt := b.add(s.debt(now), price)
+	if fits = cost <= b.burst; b.depth.less(debt) {
+		debt, fits = b.depth, false
+	}
+	now = max(now, s.Last)
+	return Level{Full: Exact{now + debt.Whole, debt.Part}, Last: now}, fits
+}
+
 // Fits implements Algorithm.
 func (b *Bucket) Fits(s Level, now Time, cost int64) bool {
-	return cost <= b.burst && !b.depth.less(b.add(s.debt(now), b.Price(cost)))
+	_, fits := b.Take(s, now, cost)
+	return fits
 }
 
 // Charge implements Algorithm. A counted rejection empties the bucket and puts
 // it in no debt.
 func (b *Bucket) Charge(s Level, now Time, cost int64) Level {
-	debt := b.add(s.debt(now), b.Price(cost))
-	if b.depth.less(debt) {
-		debt = b.depth
-	}
-	now = max(now, s.Last)
-	return Level{Full: Exact{now + debt.Whole, debt.Part}, Last: now}
+	s, _ = b.Take(s, now, cost)
+	return s
 }
 
 // Refund implements Algorithm. A full time in the past means only "full".
