@@ -27,7 +27,7 @@ type bucket struct {
 
 	late float64 // the level with everything settled placed late
 	// recent were answered too lately for the server's clock to have moved.
-	recent     []mark
+	recent     queue[mark]
 	recentCost int64
 	refunds    int64 // the most that open requests may give back
 }
@@ -52,10 +52,11 @@ func newBucket(s *setting) *bucket {
 
 func (b *bucket) open(s *stake) {
 	read := s.sent - b.tolerance
-	for len(b.recent) > 0 && b.recent[0].at <= read {
-		refilled := b.slow * float64(b.recent[0].at)
-		b.late = min(max(b.late, refilled)+float64(b.recent[0].cost), refilled+float64(b.ceiling()))
-		b.recentCost, b.recent = b.recentCost-b.recent[0].cost, b.recent[1:]
+	for len(b.recent.items()) > 0 && b.recent.items()[0].at <= read {
+		m := b.recent.pop()
+		refilled := b.slow * float64(m.at)
+		b.late = min(max(b.late, refilled)+float64(m.cost), refilled+float64(b.ceiling()))
+		b.recentCost -= m.cost
 	}
 	s.before.least = b.level(len(b.flights), 0)
 	s.before.most = max(b.late-b.slow*float64(read), 0) + float64(b.recentCost)
@@ -117,7 +118,8 @@ func (b *bucket) bound(s *stake) view {
 func (b *bucket) close(s *stake) {
 	b.refunds -= s.refund
 	if s.most > 0 {
-		b.recent, b.recentCost = append(b.recent, mark{at: s.received, cost: s.most}), b.recentCost+s.most
+		b.recent.push(mark{at: s.received, cost: s.most})
+		b.recentCost += s.most
 	}
 	i := b.position(s)
 	if i < 0 {

@@ -145,8 +145,8 @@ func (p *pass) judgeSaying(s *stake, said saying) {
 		p.setClock(s, said)
 	}
 	p.fits(s, said, true)
-	if s.heard == nil {
-		s.heard = make([]bool, len(p.headers))
+	if len(s.heard) == 0 {
+		s.heard = append(s.heard, make([]bool, len(p.headers))...)
 	}
 	if tally.latest == nil {
 		tally.latest = map[*policies.Rule]*evidence.Exchange{}

@@ -2,7 +2,9 @@ package conform
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/evidence"
@@ -25,37 +27,41 @@ type dates struct {
 	// several says that Date went back between two responses in a row, so that
 	// more than one clock is answering.
 	several bool
+
+	// text and date are the last reading. newest is the highest, and came at answered.
+	text         string
+	date, newest micros
+	answered     evidence.Micros
 }
 
-func readDates(exchanges []*evidence.Exchange) *dates {
-	d := &dates{offset: span{-far, far}, spread: span{far, -far}, latest: far}
-	var text string
-	var date, latest micros
-	var answered evidence.Micros // when the latest date came
-	for _, x := range exchanges {
-		lines := x.Header["Date"]
-		if len(lines) != 1 {
-			continue
-		}
-		if lines[0] != text {
-			t, err := http.ParseTime(lines[0])
-			if err != nil {
-				continue
-			}
-			text, date = lines[0], limiter.At(t)
-		}
-		// Date is cut to the second, and some servers renew it only once in one.
-		blur := drifted(0, micros(x.Received))
-		reading := span{date - micros(x.Received), date - micros(x.Sent)}
-		d.offset = d.offset.meet(span{reading.lo - blur, reading.hi + 2*limiter.Second + blur})
-		d.latest = min(d.latest, reading.hi+limiter.Second)
-		d.spread, d.several = d.spread.hull(reading), d.several || date < latest && x.Sent >= answered
-		if d.seen = true; date > latest {
-			latest, answered = date, x.Received
-		}
+func newDates() *dates { return &dates{offset: span{-far, far}, spread: span{far, -far}, latest: far} }
+
+// read takes exchanges in the order sent.
+func (d *dates) read(x *evidence.Exchange) {
+	lines := x.Header["Date"]
+	if len(lines) != 1 {
+		return
 	}
-	return d
+	if lines[0] != d.text || !d.seen {
+		t, err := http.ParseTime(lines[0])
+		if err != nil {
+			return
+		}
+		d.text, d.date = lines[0], limiter.At(t)
+	}
+	// Date is cut to the second, and some servers renew it only once in one.
+	blur := drifted(0, micros(x.Received))
+	reading := span{d.date - micros(x.Received), d.date - micros(x.Sent)}
+	d.offset = d.offset.meet(span{reading.lo - blur, reading.hi + 2*limiter.Second + blur})
+	d.latest = min(d.latest, reading.hi+limiter.Second)
+	d.spread, d.several = d.spread.hull(reading), d.several || d.date < d.newest && x.Sent >= d.answered
+	if d.seen = true; d.date > d.newest {
+		d.newest, d.answered = d.date, x.Received
+	}
 }
+
+// apart is how far the clocks may be from each other.
+func (d *dates) apart() micros { return d.spread.hi - d.spread.lo }
 
 // A headerClock bounds the clock that a header's absolute times are on.
 type headerClock struct {
@@ -93,7 +99,7 @@ func (p *pass) setClock(s *stake, said saying) {
 			}
 			at := s.instant(s.wait(h, claim.Quantity, s.counter.view(s, lensOf(said.header))))
 			if narrowed := c.offset.meet(span{stated.lo - at.hi, stated.hi - at.lo}); narrowed != c.offset && !narrowed.empty() {
-				c.offset, c.stake = narrowed, s
+				c.offset, c.stake, s.kept = narrowed, s, true
 			}
 		}
 	}
@@ -105,9 +111,9 @@ func (p *pass) setClock(s *stake, said saying) {
 func (p *pass) judgeClocks() {
 	start := limiter.At(p.history.Start)
 	for i, h := range p.format.Headers {
-		for replica := range len(p.headers[i].clocks) {
+		for _, replica := range slices.Sorted(maps.Keys(p.headers[i].clocks)) {
 			c := p.headers[i].clocks[replica]
-			if c == nil || c.stake == nil || p.dates.offset.empty() || c.offset.widen(p.tolerance).touches(span{start, start}) ||
+			if c.stake == nil || p.dates.offset.empty() || c.offset.widen(p.tolerance).touches(span{start, start}) ||
 				p.dates.seen && c.offset.widen(p.tolerance).touches(p.dates.offset) {
 				continue
 			}

@@ -14,7 +14,10 @@ import (
 // A counter is all that a pass knows of one rule and key.
 type counter struct {
 	setting
+	key   counterKey
 	meter meter
+	// retired says that the pass holds it no longer.
+	retired bool
 	// lock bounds the end of the latest lock-out.
 	lock span
 	// sent and answered count the requests so far, and the most they may charge.
@@ -23,7 +26,7 @@ type counter struct {
 	offer          offer
 	// run is the admissions since the last refusal, and last the latest answers.
 	run  run
-	last []*evidence.Exchange
+	last [2]*evidence.Exchange
 	// seen is when the latest request was sent, and busy when all had landed.
 	// first is when the first was, and pause the longest gap since a refusal.
 	first, pause, seen, busy micros
@@ -43,7 +46,8 @@ type counterKey struct {
 	replica, connection int
 }
 
-func (p *pass) counterFor(v *visit, c *reference.Charge) *counter {
+// counterFor returns the counter of a charge. That is often likely, which may be nil.
+func (p *pass) counterFor(v *visit, c *reference.Charge, likely *counter) *counter {
 	key := counterKey{limit: c.Limit.ID, name: c.Name}
 	if p.policy.Store.Scope == policies.PerReplica {
 		key.replica = v.Replica
@@ -51,7 +55,10 @@ func (p *pass) counterFor(v *visit, c *reference.Charge) *counter {
 	if p.perConnection {
 		key.connection = v.Connection
 	}
-	old := p.counters[key]
+	old := likely
+	if old == nil || old.retired || old.key != key {
+		old = p.counters[key]
+	}
 	// An outage may wipe counters, so what was surely charged before is forgotten.
 	if old != nil && !slices.ContainsFunc(p.history.Outages, func(o evidence.Outage) bool {
 		return old.seen < micros(o.Possible.From) && micros(o.Possible.From) <= v.sent
@@ -60,24 +67,41 @@ func (p *pass) counterFor(v *visit, c *reference.Charge) *counter {
 		old.seen, old.busy = v.sent, max(old.busy, v.received+refundGrace)
 		return old
 	}
-	minted := !p.history.Incomplete && slices.ContainsFunc(c.Limit.Rule.By, v.caller.minted)
+	minted := !p.history.Incomplete && slices.ContainsFunc(c.Limit.Rule.By, func(name string) bool { return slices.Contains(v.caller.Minted, name) })
 	k := &counter{
-		setting: setting{Limit: c.Limit, tolerance: p.tolerance, horizon: p.horizon, copies: int64(p.copies), used: -far},
+		setting: setting{Limit: c.Limit, scratch: &p.scratch, tolerance: p.tolerance, horizon: p.horizon, copies: int64(p.copies), used: max(p.joined, p.forgotten[c.Limit.ID])},
+		key:     key,
 		first:   v.sent, seen: v.sent, busy: v.received + refundGrace,
 	}
 	if !minted {
-		k.used = 0
+		k.used = max(k.used, 0)
 		p.supplied = true
 	}
 	k.foreign = p.foreign && !minted || p.lenient
 	if old != nil {
-		k.used = old.busy
+		k.used, old.retired = old.busy, true
 	}
 	k.lock = span{-far, k.used + k.lockout()}
 	k.drift, k.exact = drift+p.Drift, p.ExactRounding
 	k.meter = p.newMeter(&k.setting, key)
 	p.counters[key] = k
 	return k
+}
+
+// fewCounters are not worth retiring.
+const fewCounters = 2048
+
+// retire forgets the counters that have long been as new. As nothing then tells
+// them from those never met, all are taken to have been in use until then.
+func (p *pass) retire(now micros) {
+	for key, k := range p.counters {
+		rested := k.busy + 2*(k.Recovery()+k.lag()) + k.lockout() + limiter.Second
+		if rested < now && k.sent == k.answered && k.Rule.Overshoot.Of(k.Capacity()) < k.Capacity()/2+1 {
+			k.retired, p.forgotten[k.ID] = true, max(p.forgotten[k.ID], k.busy)
+			delete(p.counters, key)
+		}
+	}
+	p.sweepAt = max(2*len(p.counters), fewCounters)
 }
 
 func (p *pass) newMeter(s *setting, key counterKey) meter {
@@ -118,6 +142,7 @@ func (k *counter) close(s *stake) {
 		}
 	}
 	k.meter.close(s)
+	k.scratch.of = inquiry{}
 	k.answered = traffic{k.answered.requests + 1, k.answered.cost + s.opened}
 	if s.passed {
 		if k.run.admitted += s.least; k.run.first == nil {
@@ -126,9 +151,7 @@ func (k *counter) close(s *stake) {
 	} else if s.refused {
 		k.run, k.everRefused, k.pause = run{}, true, 0
 	}
-	if k.last = append(k.last, s.Exchange); len(k.last) > 2 {
-		k.last = k.last[1:]
-	}
+	k.last[0], k.last[1] = k.last[1], s.Exchange
 }
 
 func (k *counter) lockout() micros { return limiter.Length(time.Duration(k.Rule.Lockout)) }
@@ -140,8 +163,14 @@ func (k *counter) unlocked(s *stake) bool {
 
 func (k *counter) view(s *stake, l lens) view { return k.adjust(s, k.meter.view(s, l)) }
 
+// explains reports whether test holds under some hypothesis of the lens. With
+// learn, it then drops the others. Only windows have more than one.
 func (k *counter) explains(s *stake, l lens, test func(view) bool, learn bool) bool {
-	return k.meter.explains(s, l, func(v view) bool { return test(k.adjust(s, v)) }, learn)
+	w, ok := k.meter.(*window)
+	if !ok {
+		return test(k.view(s, l))
+	}
+	return w.explains(s, l, func(v view) bool { return test(k.adjust(s, v)) }, learn)
 }
 
 // adjust adds what the meters leave out: copies of the counter, and lock-outs.

@@ -165,8 +165,18 @@ func likeliest(stakes []*stake) *stake {
 	return slices.MaxFunc(stakes, func(a, b *stake) int { return cmp.Compare(a.fullness(), b.fullness()) })
 }
 
-func filter(stakes []*stake, keep func(*stake) bool) []*stake {
-	return slices.DeleteFunc(slices.Clone(stakes), func(s *stake) bool { return !keep(s) })
+// filter may return a part of its argument, so the result must not be changed.
+func filter(stakes []*stake, keep func(*stake) bool) (kept []*stake) {
+	for i, s := range stakes {
+		switch first := i - len(kept); {
+		case !keep(s):
+		case len(kept) == 0 || &kept[0] == &stakes[first]:
+			kept = stakes[first : i+1 : i+1]
+		default:
+			kept = append(kept, s)
+		}
+	}
+	return kept
 }
 
 func (p *pass) tooMany(s *stake, v view) {

@@ -35,7 +35,11 @@ func (j *judge) diagnose(p *pass, rule string) *flaw {
 	tally := &p.rules[slices.Index(p.policy.RuleNames(), rule)]
 	cause := theory{}
 	found, cause.check = plainest(p.flaws.where(func(f *flaw) bool { return f.rule == rule && f.behavioural() }))
-	for _, t := range theories(tally, p.flaws.where(func(f *flaw) bool { return f.rule == rule })) {
+	candidates := theories(tally, p.flaws.where(func(f *flaw) bool { return f.rule == rule }))
+	if j.excerpt && first(j.run(p.reading), "") == nil { // Any theory would fit what is kept.
+		candidates = nil
+	}
+	for _, t := range candidates {
 		fitting := j.try(p.reading, rule, t)
 		if fitting == nil {
 			continue

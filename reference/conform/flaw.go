@@ -94,7 +94,7 @@ func (p *pass) note(key flawKey, proof ...*evidence.Exchange) *flaw {
 func (p *pass) report(s *stake, key flawKey, describe func(*evidence.Finding), proof ...*evidence.Exchange) *flaw {
 	k := s.counter
 	if key.kind == tooMany || key.kind == tooFew {
-		proof = append(append(proof, k.run.first), k.last...)
+		proof = append(append(proof, k.run.first), k.last[:]...)
 	}
 	f := p.note(key, append(proof, s.Exchange)...)
 	if f != nil {
@@ -111,10 +111,16 @@ func (p *pass) report(s *stake, key flawKey, describe func(*evidence.Finding), p
 // settleGuesses makes each guess an assumption, unless the target bore it out.
 func (p *pass) settleGuesses() {
 	for _, f := range p.flaws {
-		if i := slices.Index(p.policy.RuleNames(), f.rule); i < 0 || !p.rules[i].confirmed {
+		if !p.proves(f) {
 			f.assumption = cmp.Or(f.assumption, f.guess)
 		}
 	}
+}
+
+// proves reports that a flaw rests on no assumption, and on no guess still open.
+func (p *pass) proves(f *flaw) bool {
+	i := slices.Index(p.policy.RuleNames(), f.rule)
+	return f.assumption == "" && (f.guess == "" || i >= 0 && p.rules[i].confirmed)
 }
 
 // confirm notes the rules that a response shows to apply: by stating the

@@ -27,12 +27,12 @@ type saying struct {
 	wire.Statement
 }
 
-var occasions = map[Kind]policies.Occasion{Admitted: policies.OnAdmitted, Rejected: policies.OnRejected, Unauthorized: policies.OnUnauthorized}
+var occasions = [...]policies.Occasion{Admitted: policies.OnAdmitted, Rejected: policies.OnRejected, Unauthorized: policies.OnUnauthorized}
 
 // judgeHeaders checks that each header is there when due and well formed, and
 // then, if the decision was legal, that what it says fits the counter.
 func (p *pass) judgeHeaders(v *visit, legal bool) {
-	var reported []saying // These must all describe one rule.
+	reported := make([]saying, 0, 8) // These must all describe one rule.
 	for i, h := range p.format.Headers {
 		subjects := v.subjects(h)
 		for _, statement := range p.readHeader(v, i, subjects) {
@@ -95,7 +95,7 @@ func (p *pass) readHeader(v *visit, i int, subjects []*stake) []wire.Statement {
 		p.wrongForm(v, h, "missing", fmt.Sprintf("%s is missing from a response with status %d.", h.Name, v.Status), "on every response that is "+join(h.On))
 	default:
 		p.headers[i].due++
-		statements, err := h.Parse(lines)
+		statements, err := p.parse(i, lines)
 		if err != nil {
 			p.wrongForm(v, h, "form", fmt.Sprintf("%s %s.", h.Name, err), describeHeader(h))
 		}
@@ -189,11 +189,13 @@ func (p *pass) rulesOut(sayings []saying, subjects []*stake) bool {
 func (p *pass) teachSilentLenses(v *visit) {
 	for _, s := range v.stakes {
 		for i, h := range p.format.Headers {
-			earlier := p.headers[i].latest[s.rule()]
-			if s.counter.Window == nil || s.heard != nil && s.heard[i] {
+			if s.counter.Window == nil || len(s.heard) > 0 && s.heard[i] {
 				continue
 			}
-			if !s.counter.explains(s, lensOf(i), s.behaves, true) && earlier != nil {
+			if s.counter.explains(s, lensOf(i), s.behaves, true) {
+				continue
+			}
+			if earlier := p.headers[i].latest[s.rule()]; earlier != nil {
 				p.report(s, flawKey{check: headerCheck(h), rule: s.rule().Name, kind: wrongValue}, func(f *evidence.Finding) {
 					f.Message = fmt.Sprintf("%s does not agree with when the window really ends.", h.Name)
 					f.Allowed = describeHeader(h)

@@ -46,6 +46,9 @@ type Options struct {
 	Drift float64 `json:"-"`
 	// ExactRounding holds a sliding counter to the rounding that its rule states.
 	ExactRounding bool `json:"-"`
+	// Load says that the traffic was not planned to reach the limits, so that a rule
+	// which it stays under may pass.
+	Load bool `json:"load,omitempty"`
 	// Scrub removes secrets from text that the target sent.
 	Scrub func(string) string `json:"-"`
 }
@@ -66,8 +69,14 @@ type judge struct {
 	Options
 	history   *evidence.History
 	exchanges []*evidence.Exchange // in the order sent
-	dates     *dates
-	policy    *policies.Policy
+	// excerpt says that the exchanges are only the first of a longer run.
+	excerpt bool
+	callers map[string]*evidence.Identity
+	// horizon is the length of the run.
+	horizon  micros
+	compiled map[*policies.Policy]*compiled
+	dates    *dates
+	policy   *policies.Policy
 	// others are the other readings of the policy, once they have been needed.
 	others []*policies.Policy
 }
@@ -75,7 +84,12 @@ type judge struct {
 // Judge returns the verdict on a history, with all that a report shows of it.
 func Judge(p *policies.Policy, history *evidence.History, options Options) *evidence.Result {
 	j := newJudge(p, history, options)
-	return j.result(j.passes(false))
+	sole, proven := j.passes(false)
+	c := newCensus(j.horizon)
+	for _, x := range j.exchanges {
+		c.add(x, sole.classify(x, sole.route(x, j.caller(x)).ticket))
+	}
+	return j.result(sole, proven, c)
 }
 
 // Broken reports whether a history proves that the target admits or refuses
@@ -86,30 +100,50 @@ func Broken(p *policies.Policy, history *evidence.History, options Options) bool
 }
 
 func newJudge(p *policies.Policy, history *evidence.History, options Options) *judge {
-	j := &judge{Options: options, history: history, policy: p}
+	j := &judge{Options: options, history: history, policy: p, callers: map[string]*evidence.Identity{}, compiled: map[*policies.Policy]*compiled{}}
+	for i := range history.Identities {
+		j.callers[history.Identities[i].Label] = &history.Identities[i]
+	}
+	j.exchanges = make([]*evidence.Exchange, len(history.Exchanges))
 	if j.Timeout = cmp.Or(j.Timeout, DefaultTimeout); j.Scrub == nil {
 		j.Scrub = func(text string) string { return text }
 	}
 	for i := range history.Exchanges {
-		j.exchanges = append(j.exchanges, &history.Exchanges[i])
+		x := &history.Exchanges[i]
+		j.exchanges[i], j.horizon = x, max(j.horizon, micros(x.Sent), micros(x.Received))
 	}
 	slices.SortStableFunc(j.exchanges, func(a, b *evidence.Exchange) int { return cmp.Or(cmp.Compare(a.Sent, b.Sent), a.Seq-b.Seq) })
-	j.dates = readDates(j.exchanges)
+	j.dates = newDates()
+	for _, x := range j.exchanges {
+		j.dates.read(x)
+	}
 	return j
+}
+
+func (j *judge) caller(x *evidence.Exchange) *evidence.Identity {
+	id := j.callers[x.Identity]
+	if id == nil {
+		id = &evidence.Identity{Label: x.Identity}
+		j.callers[x.Identity] = id
+	}
+	return id
+}
+
+// base is the reading that all others vary.
+func (j *judge) base() reading {
+	return reading{tolerance: micros(evidence.FromDuration(j.Tolerance)), copies: max(j.Replicas, 1), horizon: j.horizon, foreign: j.history.Incomplete}
 }
 
 // passes returns the best pass that takes the history to be all the traffic there
 // was, and the best that assumes no more than is known. They may be one.
 func (j *judge) passes(brief bool) (sole, proven *pass) {
-	base := reading{brief: brief, foreign: j.history.Incomplete, tolerance: micros(evidence.FromDuration(j.Tolerance)), copies: max(j.Replicas, 1)}
-	for _, x := range j.exchanges {
-		base.horizon = max(base.horizon, micros(x.Received))
-	}
+	base := j.base()
+	base.brief = brief
 	base.standIn = j.standIn(base)
 	sole = j.best(base)
 	if sole.doubtful() && j.dates.several {
 		skewed := base
-		skewed.tolerance += j.dates.spread.hi - j.dates.spread.lo
+		skewed.tolerance += j.dates.apart()
 		if p := j.best(skewed); !p.doubtful() {
 			sole = p
 		}
@@ -118,12 +152,15 @@ func (j *judge) passes(brief bool) (sole, proven *pass) {
 	if sole.doubtful() {
 		base, sole, proven = j.allowForStalls(base, sole)
 	}
-	if proven.doubtful() && sole.supplied && !j.Exclusive && !base.foreign {
+	if proven.doubtful() && sole.supplied && j.mayBeCrowded() {
 		base.foreign = true
 		proven = j.best(base)
 	}
 	return sole, proven
 }
+
+// mayBeCrowded reports that other traffic is possible, and not already allowed for.
+func (j *judge) mayBeCrowded() bool { return !j.Exclusive && !j.history.Incomplete }
 
 // doubtful reports a flaw that another reading might explain.
 func (p *pass) doubtful() bool {
@@ -183,7 +220,7 @@ func (j *judge) noBetter(r reading, best *pass) bool {
 func (j *judge) idleRules() []string {
 	p, idle := j.newPass(reading{policy: j.policy}), j.policy.RuleNames()
 	for _, x := range j.exchanges {
-		for _, c := range p.match(x).Charges {
+		for _, c := range p.route(x, j.caller(x)).ticket.Charges {
 			idle = slices.DeleteFunc(idle, func(name string) bool { return c.Limit.Rule != nil && c.Limit.Rule.Name == name })
 		}
 	}
@@ -201,52 +238,4 @@ func (p *pass) badness() []int {
 		violations += f.Count
 	}
 	return []int{0, len(p.flaws.binding()), len(p.flaws), violations}
-}
-
-// standIn returns an error status that comes exactly where rejections were due,
-// or 0. Such a status must come in runs, with admissions between them, where the
-// right one never does, and make a legal history when taken for a rejection.
-func (j *judge) standIn(base reading) int {
-	type candidate struct {
-		rule   string
-		status int
-	}
-	if j.history.Probes == nil {
-		if status := j.newPass(reading{policy: j.policy}).disguisedRefusal(j.exchanges); status != 0 || base.foreign {
-			return status
-		}
-	}
-	var candidates []candidate
-	runs, rejects := map[candidate]int{}, map[string]bool{}
-	admitted := false // since the last error status
-	for _, x := range j.exchanges {
-		switch c := (candidate{x.Rule, x.Status}); {
-		case Classify(j.policy, x, false) == Rejected:
-			rejects[x.Rule] = true
-		case x.Status/100 == 2:
-			admitted = true
-		case x.Status >= 400 && admitted:
-			if admitted, runs[c] = false, runs[c]+1; runs[c] == 2 {
-				candidates = append(candidates, c)
-			}
-		}
-	}
-	base.brief = true
-	for _, c := range candidates {
-		taken := base
-		if taken.standIn = c.status; rejects[c.rule] {
-			continue
-		}
-		// An error that counts as admitted must also be more than the policy admits.
-		admitted := Classify(j.policy, &evidence.Exchange{Status: c.status}, false) == Admitted
-		if p := j.best(taken); !p.broken() && p.drained() && (!admitted || j.best(base).broken()) {
-			return c.status
-		}
-	}
-	return 0
-}
-
-// drained reports that some refusal came after most of a capacity was admitted.
-func (p *pass) drained() bool {
-	return slices.ContainsFunc(p.rules, func(t ruleTally) bool { return t.runs != nil && 4*slices.Max(t.runs) >= 3*t.limit.Capacity() })
 }

@@ -1,57 +1,5 @@
 package conform
 
-import "sort"
-
-// A mark is a cost at an instant. In a tally, total is the cost of all before it.
-type mark struct {
-	at          micros
-	cost, total int64
-}
-
-// A tally sums costs by time.
-type tally struct {
-	marks []mark
-	total int64
-}
-
-func (t *tally) add(at micros, cost int64) {
-	if cost == 0 {
-		return
-	}
-	t.marks = append(t.marks, mark{})
-	i, before := len(t.marks)-1, t.total
-	for ; i > 0 && t.marks[i-1].at > at; i-- { // Answers come nearly in order.
-		before = t.marks[i-1].total
-		t.marks[i] = t.marks[i-1]
-		t.marks[i].total += cost
-	}
-	t.marks[i], t.total = mark{at, cost, before}, t.total+cost
-}
-
-// since is the cost at and after an instant.
-func (t *tally) since(at micros) int64 {
-	i := sort.Search(len(t.marks), func(i int) bool { return t.marks[i].at >= at })
-	if i == len(t.marks) {
-		return 0
-	}
-	return t.total - t.marks[i].total
-}
-
-// reaching is the latest instant since which there is at least cost, or -far.
-func (t *tally) reaching(cost int64) micros {
-	i := sort.Search(len(t.marks), func(i int) bool { return t.total-t.marks[i].total < cost })
-	if i == 0 {
-		return -far
-	}
-	return t.marks[i-1].at
-}
-
-func (t *tally) forget(before micros) {
-	for len(t.marks) > 0 && t.marks[0].at < before {
-		t.marks = t.marks[1:]
-	}
-}
-
 // unknownCost stands for any amount.
 const unknownCost = 1 << 44
 
@@ -67,7 +15,7 @@ type ledger struct {
 }
 
 func newLedger(s *setting) ledger {
-	l := ledger{setting: s}
+	l := ledger{setting: s, late: tally{late: true}}
 	if s.used > -far {
 		l.late.add(s.used, unknownCost)
 	}

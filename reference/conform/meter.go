@@ -53,18 +53,56 @@ type meter interface {
 	close(s *stake)
 	// view bounds the counter under every hypothesis that the lens still holds.
 	view(s *stake, l lens) view
-	// explains reports whether test holds under some hypothesis. With learn, it
-	// then drops the others.
-	explains(s *stake, l lens, test func(view) bool, learn bool) bool
+}
+
+// A memo holds the views that a meter has given of the stake being judged, which
+// is asked about many times.
+type memo struct {
+	of    inquiry
+	views []remembered
+}
+
+// An inquiry is all that can change while one stake is judged.
+type inquiry struct {
+	stake       *stake
+	least, most int64
+}
+
+type remembered struct {
+	start span
+	view
+}
+
+// recall returns the view of s given a start, and whether it is yet to be filled in.
+func (m *memo) recall(s *stake, start span) (v *view, blank bool) {
+	const most = 8
+	if now := (inquiry{s, s.shown.least, s.shown.most}); m.of != now {
+		m.of, m.views = now, m.views[:0]
+	}
+	for i := range m.views {
+		if m.views[i].start == start {
+			return &m.views[i].view, false
+		}
+	}
+	m.views = append(m.views[:min(len(m.views), most-1)], remembered{start: start})
+	return &m.views[len(m.views)-1].view, true
 }
 
 // certain completes a meter that has no hypotheses to keep.
 type certain struct{ bounds func(s *stake) view }
 
-func (c certain) view(s *stake, _ lens) view { return c.bounds(s) }
+func (c certain) view(s *stake, _ lens) view {
+	v, blank := s.counter.scratch.recall(s, span{})
+	if blank {
+		*v = c.bounds(s)
+	}
+	return *v
+}
 
-func (c certain) explains(s *stake, _ lens, test func(view) bool, _ bool) bool {
-	return test(c.bounds(s))
+// scratch is working room that the counters of a pass share.
+type scratch struct {
+	memo
+	starts, pieces []span
 }
 
 // A setting is what a meter knows of its counter beforehand.
@@ -81,8 +119,11 @@ type setting struct {
 	// foreign says that others may be spending from it all the time.
 	foreign bool
 	// drift includes that of the options, and exact is their ExactRounding.
-	drift float64
-	exact bool
+	drift   float64
+	exact   bool
+	scratch *scratch
+	// lagged is lag(), once known.
+	lagged micros
 }
 
 func (s *setting) capacity() float64 { return float64(s.Capacity()) }
@@ -92,5 +133,8 @@ func (s *setting) ceiling() int64 { return s.Capacity() + s.Rule.Overshoot.Of(s.
 
 // lag is the tolerance, plus the drift over the time that a charge matters.
 func (s *setting) lag() micros {
-	return s.tolerance + micros(math.Ceil(s.drift*float64(min(s.Recovery(), s.horizon))))
+	if s.lagged == 0 {
+		s.lagged = s.tolerance + micros(math.Ceil(s.drift*float64(min(s.Recovery(), s.horizon))))
+	}
+	return s.lagged
 }

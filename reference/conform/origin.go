@@ -24,7 +24,7 @@ func (g *grid) open(*stake, micros) {}
 
 func (g *grid) close(s *stake, _ span) micros { return s.sent - g.lag }
 
-func (g *grid) starts(s *stake, l lens, within span) (starts []span) {
+func (g *grid) starts(starts []span, s *stake, l lens, within span) []span {
 	p := g.phases[l]
 	if p.spans == nil && l != behaviour {
 		p = g.phases[behaviour]
@@ -37,11 +37,13 @@ func (g *grid) starts(s *stake, l lens, within span) (starts []span) {
 }
 
 func (g *grid) learn(s *stake, l lens, starts spanSet) {
-	var folded []span
+	folded := g.phases[l].spans[:0]
 	for _, start := range starts {
 		folded = start.repeats(folded, g.period, 0, span{0, g.period - 1})
 	}
-	g.phases[l] = phase{normalise(folded), s.received}
+	if g.phases[l] = (phase{normalise(folded), s.received}); len(folded) == 0 {
+		g.phases[l].spans = nil
+	}
 }
 
 // An anchor is the origin of one key's windows, where a request that finds the
@@ -66,7 +68,7 @@ func (a *anchor) open(s *stake, oldestFlight micros) {
 	s.starts = make([]spanSet, len(a.latest))
 }
 
-func (a *anchor) starts(s *stake, l lens, within span) (starts []span) {
+func (a *anchor) starts(starts []span, s *stake, l lens, within span) []span {
 	known := s.before.starts[l]
 	for _, part := range known {
 		if starts = append(starts, part.meet(within)); a.runsOn && part.hi > -far {
@@ -89,7 +91,9 @@ func (a *anchor) learn(s *stake, l lens, starts spanSet) {
 	} else if len(starts) == 0 {
 		starts = s.starts[behaviour]
 	}
-	s.starts[l] = starts
+	if !slices.Equal(starts, s.starts[l]) {
+		s.starts[l] = slices.Clone(starts)
+	}
 }
 
 func (a *anchor) close(s *stake, within span) micros {
@@ -97,7 +101,7 @@ func (a *anchor) close(s *stake, within span) micros {
 	for l := range latest {
 		own := s.starts[l]
 		if own == nil {
-			own = a.starts(s, lens(l), within)
+			own = a.starts(nil, s, lens(l), within)
 		}
 		switch {
 		case len(own) == 0:

@@ -1,11 +1,9 @@
 package conform
 
 import (
-	"container/heap"
 	"slices"
 
 	"github.com/limitrig/limitrig/policies"
-	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/reference/wire"
 )
@@ -48,20 +46,27 @@ type pass struct {
 	reading
 	history *evidence.History
 	dates   *dates
-	engine  *reference.Engine
-	format  *wire.Format
-	// limitHeader, if set, is a header that states the capacity of the reported rule.
-	limitHeader string
+	*compiled
+	// format is the compiled one, without headers if the pass is brief.
+	format *wire.Format
 
-	callers    map[string]*caller
+	routes     map[routeKey]*route
+	lastRoute  *route
 	counters   map[counterKey]*counter
 	grids      map[counterKey]*grid
 	operations map[string]*operation
 	waiting    byAnswer
+	// spare visits have been judged, and may be used again.
+	spare   []*visit
+	scratch scratch
+	// A counter that the pass does not hold may have been in use until it joined the
+	// run, or until the time forgotten for its limit. It retires some at sweepAt.
+	joined    micros
+	forgotten []micros
+	sweepAt   int
 	// supplied says that some counter was not minted by this run.
 	supplied bool
 
-	kinds   []Kind // of each exchange, in the order sent
 	flaws   flaws
 	rules   []ruleTally // like the policy's rules
 	headers []headerTally
@@ -76,37 +81,54 @@ type pass struct {
 
 func (j *judge) newPass(r reading) *pass {
 	p := &pass{
-		Options: &j.Options, reading: r, history: j.history, dates: j.dates, engine: reference.New(r.policy),
-		callers: map[string]*caller{}, counters: map[counterKey]*counter{}, grids: map[counterKey]*grid{}, operations: map[string]*operation{},
-		rules: make([]ruleTally, len(r.policy.Rules)),
+		Options: &j.Options, reading: r, history: j.history, dates: j.dates, compiled: j.compile(r.policy),
+		routes: map[routeKey]*route{}, counters: map[counterKey]*counter{}, grids: map[counterKey]*grid{}, operations: map[string]*operation{},
+		rules: make([]ruleTally, len(r.policy.Rules)), joined: -far, sweepAt: fewCounters,
 	}
-	p.format = wire.New(p.engine)
-	if i := slices.IndexFunc(p.format.Headers, func(h *wire.Header) bool { return h.Rule == "" && h.Value.Sole() == policies.QLimit }); i >= 0 {
-		p.limitHeader = p.format.Headers[i].Key
+	p.forgotten = slices.Repeat([]micros{-far}, len(p.engine.Limits))
+	format := *p.compiled.format
+	if p.format = &format; r.brief {
+		format.Headers = nil
 	}
-	if r.brief {
-		p.format.Headers = nil
-	}
-	p.headers = make([]headerTally, len(p.format.Headers))
-	for _, id := range j.history.Identities {
-		p.callers[id.Label] = &caller{id}
-	}
+	p.headers = make([]headerTally, len(format.Headers))
 	return p
 }
 
 func (j *judge) run(r reading) *pass {
 	p := j.newPass(r)
-	defer p.settleGuesses()
 	for _, x := range j.exchanges {
 		if p.advance(r.stalls.dated(micros(x.Sent))); r.brief && p.broken() {
+			p.settleGuesses()
 			return p
 		}
-		p.begin(p.newVisit(x))
+		p.take(x, j.caller(x))
 	}
+	p.end()
+	return p
+}
+
+// take is given each exchange, in the order sent, and returns what it shows.
+func (p *pass) take(x *evidence.Exchange, id *evidence.Identity) Kind {
+	now := p.stalls.dated(micros(x.Sent))
+	if p.advance(now); len(p.counters) >= p.sweepAt {
+		p.retire(now)
+	}
+	r := p.route(x, id)
+	kind := p.classify(x, r.ticket)
+	v := p.newVisit(x, r, kind)
+	for _, s := range v.stakes {
+		s.counter.open(s)
+	}
+	p.waiting.push(v)
+	return kind
+}
+
+// end judges all that is left.
+func (p *pass) end() {
 	p.advance(2 * far)
 	p.judgeClocks()
 	p.judgeSilence()
-	return p
+	p.settleGuesses()
 }
 
 // broken reports a flaw of behaviour on the rule in focus.
@@ -114,27 +136,13 @@ func (p *pass) broken() bool {
 	return slices.ContainsFunc(p.flaws, func(f *flaw) bool { return f.behavioural() && (p.focus == "" || f.rule == p.focus) })
 }
 
-func (p *pass) caller(label string) *caller {
-	if p.callers[label] == nil {
-		p.callers[label] = &caller{evidence.Identity{Label: label}}
-	}
-	return p.callers[label]
-}
-
 func (p *pass) timeout() micros { return micros(evidence.FromDuration(p.Timeout)) }
-
-func (p *pass) begin(v *visit) {
-	for _, s := range v.stakes {
-		s.counter.open(s)
-	}
-	heap.Push(&p.waiting, v)
-}
 
 // advance judges what was answered by now. An exchange that took no time at all,
 // as under a virtual clock, still overlaps others sent at its instant.
 func (p *pass) advance(now micros) {
-	for len(p.waiting) > 0 && p.waiting[0].received <= now && p.waiting[0].sent < now {
-		p.finish(heap.Pop(&p.waiting).(*visit))
+	for q := p.waiting.first(); q != nil && q.items()[0].received <= now && q.items()[0].sent < now; q = p.waiting.first() {
+		p.finish(q.pop())
 	}
 }
 
@@ -157,23 +165,7 @@ func (p *pass) finish(v *visit) {
 	if v.operation != nil && v.kind == Admitted && v.Status < 300 {
 		v.operation.done = min(v.operation.done, v.received)
 	}
-}
-
-// byAnswer is a heap of visits, the first to be answered on top.
-type byAnswer []*visit
-
-func (h byAnswer) Len() int { return len(h) }
-
-func (h byAnswer) Less(i, j int) bool {
-	return h[i].received < h[j].received || h[i].received == h[j].received && h[i].Seq < h[j].Seq
-}
-
-func (h byAnswer) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-
-func (h *byAnswer) Push(v any) { *h = append(*h, v.(*visit)) }
-
-func (h *byAnswer) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
+	if !v.kept && v.operation == nil {
+		p.spare = append(p.spare, v)
+	}
 }

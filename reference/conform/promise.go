@@ -26,9 +26,13 @@ type promise struct {
 // Promised returns when a rejection says that its request may be sent again,
 // counted like the exchange's own times, and never earlier than it means.
 func Promised(f *wire.Format, x *evidence.Exchange) (until evidence.Micros, ok bool) {
-	for _, h := range f.Headers {
-		if lines := x.Header[h.Key]; h.Waits() && h.Rule == "" && lines != nil {
-			statements, _ := h.Parse(lines) // A wrong form is judged elsewhere.
+	return promised(f, x, func(header int, lines []string) ([]wire.Statement, error) { return f.Headers[header].Parse(lines) })
+}
+
+func promised(f *wire.Format, x *evidence.Exchange, parse func(int, []string) ([]wire.Statement, error)) (evidence.Micros, bool) {
+	for i, h := range f.Headers {
+		if h.Waits() && h.Rule == "" && x.Header[h.Key] != nil {
+			statements, _ := parse(i, x.Header[h.Key]) // A wrong form is judged elsewhere.
 			for _, statement := range statements {
 				if i := slices.IndexFunc(statement.Claims, isRetry); i >= 0 {
 					return promisedBy(h, statement.Claims[i], x)
@@ -70,7 +74,10 @@ func (p *pass) judgePromises(v *visit) {
 				f.Seen = fmt.Sprintf("refused after %s", s.Sent-old.by.Received)
 			}, old.by)
 		}
-		if until, ok := Promised(p.format, v.Exchange); ok && s.suspect && !s.hopeless() {
+		if !s.suspect || s.hopeless() {
+			continue
+		}
+		if until, ok := promised(p.format, v.Exchange, p.parse); ok {
 			k.promise = promise{v.Exchange, micros(until), s.Cost, k.sent, s.alone() && s.refused}
 		}
 	}

@@ -19,22 +19,41 @@ func (p *pass) resembles(s *stake) bool {
 func (p *pass) rejectionOf(s *stake) *wire.Refusal { return p.format.Rejections[s.counter.RuleIndex] }
 
 func (p *pass) bodyDifferences(s *stake) []wire.Difference {
-	if s.BodyCut || s.Method == http.MethodHead {
+	if !s.compared && !s.BodyCut && s.Method != http.MethodHead {
+		s.differences, s.compared = p.compareBody(s), true
+	}
+	return s.differences
+}
+
+// compareBody holds a body to what the rest of its exchange says.
+func (p *pass) compareBody(s *stake) []wire.Difference {
+	refusal := p.rejectionOf(s)
+	if refusal.Body == nil && refusal.Absent == nil {
 		return nil
 	}
-	known := map[policies.Quantity]string{policies.QPath: s.Path, policies.QRule: s.rule().Name}
-	if s.Probe == CheckSpelling {
-		delete(known, policies.QPath)
-	}
-	for _, h := range p.format.Headers {
-		q, lines := h.Value.Sole(), s.Header[h.Key]
-		sameUnit := !q.Timed() || h.Notation == wire.Notation{Unit: policies.AsSeconds, Round: policies.RoundUp}
-		if q.Numeric() && sameUnit && h.Rule == "" && len(lines) == 1 && lines[0] != "" && strings.Trim(lines[0], "0123456789") == "" {
-			known[q] = lines[0]
+	each := func(know func(policies.Quantity, string)) {
+		if know(policies.QRule, s.rule().Name); s.Probe != CheckSpelling {
+			know(policies.QPath, s.Path)
+		}
+		for _, h := range p.format.Headers {
+			q, lines := h.Value.Sole(), s.Header[h.Key]
+			sameUnit := !q.Timed() || h.Notation == wire.Notation{Unit: policies.AsSeconds, Round: policies.RoundUp}
+			if q.Numeric() && sameUnit && h.Rule == "" && len(lines) == 1 && lines[0] != "" && !strings.ContainsFunc(lines[0], notDigit) {
+				know(q, lines[0])
+			}
 		}
 	}
-	return p.rejectionOf(s).CompareBody(s.Body, known)
+	p.key = p.key[:0]
+	each(func(q policies.Quantity, text string) { p.key = appendTexts(p.key, string(q), text) })
+	p.key = append(p.key, s.Body...)
+	return p.compared.get(p.key, func() []wire.Difference {
+		known := map[policies.Quantity]string{}
+		each(func(q policies.Quantity, text string) { known[q] = text })
+		return refusal.CompareBody(s.Body, known)
+	})
 }
+
+func notDigit(r rune) bool { return r < '0' || r > '9' }
 
 // assumedOfRejection names the open assumption that excuses a difference, or "".
 // What is assumed of a member is its value: it must still be there.
@@ -57,7 +76,9 @@ func (p *pass) judgeRefusal(blamed *stake, suspects []*stake) {
 			fmt.Sprintf("The target refuses with status %d, not %d.", blamed.Status, want.Status))
 		return // The body is then some other page.
 	}
-	for _, d := range want.CompareType(strings.Join(blamed.Header["Content-Type"], ", ")) {
+	contentType := strings.Join(blamed.Header["Content-Type"], ", ")
+	p.key = appendTexts(p.key[:0], want.ContentType, contentType)
+	for _, d := range p.types.get(p.key, func() []wire.Difference { return want.CompareType(contentType) }) {
 		d.Got = p.quote(d.Got)
 		p.differs(blamed, CheckBody, d, "A rejection has the wrong content type.")
 	}

@@ -2,13 +2,14 @@ package conform
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/reference/evidence"
 )
 
-func (j *judge) result(sole, proven *pass) *evidence.Result {
+func (j *judge) result(sole, proven *pass, c *census) *evidence.Result {
 	policy, v := j.policy, j.decide(sole, proven)
 	r := &evidence.Result{
 		Version: evidence.Version, Mode: evidence.Attack, PolicyName: policy.Name, Start: j.history.Start.UTC(),
@@ -27,43 +28,59 @@ func (j *judge) result(sole, proven *pass) *evidence.Result {
 		}
 		r.Rules = append(r.Rules, evidence.Rule{Name: rule.Name, Limit: rule.Describe(amount), Admitted: tally.admitted, Rejected: tally.rejected})
 	}
-	j.count(r, sole)
+	c.fill(r)
+	for _, o := range j.history.Outages {
+		r.Timeline.Outages = append(r.Timeline.Outages, evidence.Span{From: min(o.Possible.From, r.Duration), To: min(o.Possible.To, r.Duration)})
+	}
 	return r
 }
 
-// count fills in the totals and the timeline.
-func (j *judge) count(r *evidence.Result, p *pass) {
-	for _, x := range j.exchanges {
-		r.Duration = max(r.Duration, x.Sent, x.Received)
+// A census counts exchanges as they come.
+type census struct {
+	duration evidence.Micros
+	timeline evidence.Timeline
+	replicas map[int]*evidence.Totals
+	probes   []evidence.Share
+}
+
+func newCensus(horizon micros) *census {
+	return &census{timeline: evidence.NewTimeline(evidence.Micros(horizon) + 1), replicas: map[int]*evidence.Totals{}}
+}
+
+func (c *census) add(x *evidence.Exchange, kind Kind) {
+	series := c.timeline.Other
+	switch kind {
+	case Admitted:
+		series = c.timeline.Admitted
+	case Rejected:
+		series = c.timeline.Rejected
+	default:
 	}
-	r.Timeline = evidence.NewTimeline(r.Duration + 1)
-	for _, o := range j.history.Outages {
-		r.Timeline.Outages = append(r.Timeline.Outages, o.Possible)
+	series[min(int(max(x.Sent, 0)/c.timeline.Step), len(series)-1)]++
+	c.duration = max(c.duration, x.Sent, x.Received)
+	replica := c.replicas[x.Replica]
+	if replica == nil {
+		replica = &evidence.Totals{}
+		c.replicas[x.Replica] = replica
 	}
-	share := func(shares *[]evidence.Share, name string) *evidence.Totals {
-		i := slices.IndexFunc(*shares, func(s evidence.Share) bool { return s.Name == name })
-		if i < 0 {
-			i, *shares = len(*shares), append(*shares, evidence.Share{Name: name})
-		}
-		return &(*shares)[i].Totals
+	if kind.Count(replica); x.Probe == "" {
+		return
 	}
-	for i, x := range j.exchanges {
-		one, series := evidence.Totals{Requests: 1}, r.Timeline.Other
-		switch p.kinds[i] {
-		case Admitted:
-			one.Admitted, series = 1, r.Timeline.Admitted
-		case Rejected:
-			one.Rejected, series = 1, r.Timeline.Rejected
-		case Unauthorized:
-			one.Unauthorized = 1
-		case Unknown:
-			one.Unknown = 1
-		}
-		series[max(x.Sent, 0)/r.Timeline.Step]++
-		r.Totals.Add(one)
-		share(&r.Replicas, fmt.Sprint("replica ", x.Replica)).Add(one)
-		if x.Probe != "" {
-			share(&r.Groups, x.Probe).Add(one)
-		}
+	i := slices.IndexFunc(c.probes, func(s evidence.Share) bool { return s.Name == x.Probe })
+	if i < 0 {
+		i, c.probes = len(c.probes), append(c.probes, evidence.Share{Name: x.Probe})
+	}
+	kind.Count(&c.probes[i].Totals)
+}
+
+// fill sets the totals and the timeline.
+func (c *census) fill(r *evidence.Result) {
+	t := c.timeline
+	steps := min(int(c.duration/t.Step)+1, len(t.Other))
+	t.Admitted, t.Rejected, t.Other = t.Admitted[:steps], t.Rejected[:steps], t.Other[:steps]
+	r.Duration, r.Timeline, r.Groups = c.duration, t, c.probes
+	for _, i := range slices.Sorted(maps.Keys(c.replicas)) {
+		r.Totals.Add(*c.replicas[i])
+		r.Replicas = append(r.Replicas, evidence.Share{Name: fmt.Sprint("replica ", i), Totals: *c.replicas[i]})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -116,7 +117,7 @@ func explainable(engine *reference.Engine, exchanges []evidence.Exchange) bool {
 				free = free && (placed&(1<<j) != 0 || other.Status == 0 || other.Received > x.Sent)
 			}
 			for at := max(x.Sent, now); at <= x.Received && free && !done; at += tick {
-				longer := append(order[:len(order):len(order)], decision{x, at})
+				longer := append(slices.Clip(order), decision{x, at})
 				done = fits(longer) && search(longer, placed|1<<i, at)
 			}
 		}

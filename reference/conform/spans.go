@@ -28,8 +28,8 @@ func (s span) shift(by micros) span { return span{s.lo + by, s.hi + by} }
 
 func (s span) widen(by micros) span { return span{s.lo - by, s.hi + by} }
 
-// A spanSet is a list of spans in order, none touching the next. One that has
-// been stored is never changed.
+// A spanSet is a list of spans in order, none touching the next. One that an
+// anchor has stored is never changed.
 type spanSet []span
 
 func (set spanSet) widen(by micros) (wider spanSet) {
@@ -43,6 +43,9 @@ func (set spanSet) widen(by micros) (wider spanSet) {
 // which only forgets knowledge.
 func normalise(spans []span) spanSet {
 	const most = 32
+	if len(spans) == 1 && !spans[0].empty() {
+		return spans
+	}
 	spans = slices.DeleteFunc(spans, span.empty)
 	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.lo, b.lo) })
 	for gap := micros(1); ; gap *= 8 {

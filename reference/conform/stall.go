@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/reference/limiter"
 )
 
@@ -67,13 +68,29 @@ func (st stalls) lost(p *policies.Policy) (lost micros) {
 	return lost
 }
 
+// with adds the stall that x shows, if it does. quick is the round trip of the
+// quick answers with its status.
+func (st stalls) with(x *evidence.Exchange, tolerance, quick micros) stalls {
+	trip := micros(x.Received - x.Sent)
+	// The turn may go on for as long again, with other people's requests.
+	stall := span{micros(x.Sent), micros(x.Received) + trip}
+	if trip > tolerance+4*quick && (len(st) == 0 || stall.hi > st[len(st)-1].hi) {
+		return append(st, stall)
+	}
+	return st
+}
+
+// timed reports that a slow answer would be a stall, and not a wait in a queue.
+func (j *judge) timed(x *evidence.Exchange) bool {
+	return x.Status != 0 && (!slices.ContainsFunc(j.policy.Rules, func(r *policies.Rule) bool { return r.Queue }) || Classify(j.policy, x, false) == Rejected)
+}
+
 // stalls finds the answers that took far longer than the quick ones of their
 // status. pervasive says that they blur over a third of the history.
 func (j *judge) stalls(tolerance micros) (found stalls, pervasive bool) {
-	queues := slices.ContainsFunc(j.policy.Rules, func(r *policies.Rule) bool { return r.Queue })
 	trips := map[int][]micros{}
 	for _, x := range j.exchanges {
-		if x.Status != 0 && (!queues || Classify(j.policy, x, false) == Rejected) {
+		if j.timed(x) {
 			trips[x.Status] = append(trips[x.Status], micros(x.Received-x.Sent))
 		}
 	}
@@ -81,11 +98,8 @@ func (j *judge) stalls(tolerance micros) (found stalls, pervasive bool) {
 		slices.Sort(all)
 	}
 	for _, x := range j.exchanges {
-		trip, all := micros(x.Received-x.Sent), trips[x.Status]
-		// The turn may go on for as long again, with other people's requests.
-		stall := span{micros(x.Sent), micros(x.Received) + trip}
-		if all != nil && trip > tolerance+4*all[len(all)/10] && (found == nil || stall.hi > found[len(found)-1].hi) {
-			found = append(found, stall)
+		if all := trips[x.Status]; all != nil {
+			found = found.with(x, tolerance, all[len(all)/10])
 		}
 	}
 	blurred := 0

@@ -16,12 +16,15 @@ type verdict struct {
 	checks   []evidence.Check
 	findings []evidence.Finding
 	notes    []string
+	// unrefused says that no rule refused anything.
+	unrefused bool
 }
 
 // decide works from two passes: sole takes the run to be all the traffic there
 // was, and proven assumes no more than is known. They may be one.
 func (j *judge) decide(sole, proven *pass) *verdict {
 	v := &verdict{judge: j, checks: slices.Clone(j.history.Probes)}
+	v.unrefused = !slices.ContainsFunc(sole.rules, func(t ruleTally) bool { return t.rejected > 0 })
 	v.addCounts(sole)
 	v.addResponseChecks(sole)
 	causes := j.causes(proven)
@@ -64,11 +67,16 @@ func (j *judge) decide(sole, proven *pass) *verdict {
 
 // causes returns one flaw for each cause. Once a rule's behaviour is wrong, what
 // the headers say of it cannot be judged.
-func (j *judge) causes(p *pass) (causes flaws) {
+func (j *judge) causes(p *pass) flaws {
+	return j.distinct(p, func(f *flaw) *flaw { return j.diagnose(p, f.rule) })
+}
+
+// distinct is causes, with explain to name the cause of a rule's first flaw.
+func (j *judge) distinct(p *pass, explain func(*flaw) *flaw) (causes flaws) {
 	var broken []string
 	for _, f := range p.flaws {
 		if f.behavioural() && !slices.Contains(broken, f.rule) {
-			broken, causes = append(broken, f.rule), append(causes, j.diagnose(p, f.rule))
+			broken, causes = append(broken, f.rule), append(causes, explain(f))
 		}
 	}
 	isWait := func(f *flaw) bool {
@@ -154,7 +162,8 @@ func (v *verdict) addCounts(p *pass) {
 	for i, tally := range p.rules {
 		name := p.policy.Rules[i].Name
 		planned := slices.IndexFunc(v.checks, func(c evidence.Check) bool { return c.Name == CheckCount && c.Rule == name })
-		if planned >= 0 && v.checks[planned].Outcome != evidence.Passed || planned < 0 && (tally.rejected == 0 || v.history.Probes != nil) {
+		unplanned := tally.rejected == 0 && (!v.Load || tally.admitted == 0) || v.history.Probes != nil
+		if planned >= 0 && v.checks[planned].Outcome != evidence.Passed || planned < 0 && unplanned {
 			continue
 		}
 		c := v.find(CheckCount, name)
@@ -164,6 +173,9 @@ func (v *verdict) addCounts(p *pass) {
 
 // resolution says how closely the evidence pins a rule.
 func (p *pass) resolution(t *ruleTally) (evidence.Outcome, string) {
+	if p.Load && t.rejected == 0 {
+		return evidence.Passed, fmt.Sprintf("the load stayed under the limit: %d admitted, as the rule allows, and none refused", t.admitted)
+	}
 	if t.admitted == 0 || t.rejected == 0 {
 		return evidence.Undecided, fmt.Sprintf("%d admitted and %d refused under this rule; it takes both to judge it", t.admitted, t.rejected)
 	}
@@ -248,6 +260,9 @@ func (v *verdict) conclude() (evidence.Verdict, string) {
 			}
 		}
 		return evidence.Fail, fmt.Sprintf("Under --strict a skipped check fails, and %s was skipped: %s", unasked[0].Name, sentence(unasked[0].Detail))
+	}
+	if v.Load && v.unrefused {
+		return evidence.Pass, "The load stayed under the limit, so no refusal was tested; the target follows the policy as far as that shows."
 	}
 	return evidence.Pass, fmt.Sprintf("The target follows the policy in all %d checks that ran; %d skipped.", len(passed), len(skipped))
 }

@@ -2,8 +2,6 @@ package conform
 
 import (
 	"maps"
-	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,45 +9,8 @@ import (
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/reference/wire"
 )
-
-// A Kind is what a response shows of the limiter's decision.
-type Kind int
-
-// The kinds.
-const (
-	// Unknown may or may not have been counted.
-	Unknown Kind = iota
-	Admitted
-	Rejected
-	// Unauthorized passed the limiter, and got the 401 that its key deserves.
-	Unauthorized
-)
-
-// CacheHeaders are the headers by which Classify knows a cached response.
-var CacheHeaders = []string{"Age", "Cache-Status", "Cf-Cache-Status", "X-Cache", "X-Cache-Status"}
-
-var cacheHit = regexp.MustCompile(`(?i)(^|[^a-z])hit($|[^a-z=])|^[1-9]\d*$`)
-
-// Classify says what a response shows. unauthorized says that the policy gives
-// the request a 401.
-func Classify(p *policies.Policy, x *evidence.Exchange, unauthorized bool) Kind {
-	status := int64(x.Status)
-	cached := slices.ContainsFunc(CacheHeaders, func(name string) bool { return slices.ContainsFunc(x.Header[name], cacheHit.MatchString) })
-	switch {
-	case status == 0 || cached:
-		return Unknown
-	case unauthorized && (status == p.Unauthorized.Status || status == http.StatusUnauthorized):
-		return Unauthorized
-	case status == http.StatusTooManyRequests || status >= http.StatusMultipleChoices && p.RejectsWith(status):
-		return Rejected
-	case unauthorized, status < 200, status/100 == 3, status >= 500, status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return Unknown
-	case x.Probe == CheckSpelling && status >= 400: // This spelling missed the route.
-		return Unknown
-	}
-	return Admitted
-}
 
 // Request rebuilds what a policy saw of an exchange, with labels for secrets.
 func Request(x *evidence.Exchange, id *evidence.Identity, rule *policies.Rule) reference.Request {
@@ -68,19 +29,18 @@ const FreshOperation = "limitrig-"
 // A visit is an exchange as one pass sees it.
 type visit struct {
 	*evidence.Exchange
-	caller *caller
+	caller *evidence.Identity
 	kind   Kind
 	// The limiter had done all that it did for the request between these.
 	sent, received micros
 	// stakes has one for each rule that applies, in order.
 	stakes    []*stake
 	operation *operation
+	// kept says that something refers to the visit after it has been judged.
+	kept bool
+	// held is the room for the stakes.
+	held []stake
 }
-
-type caller struct{ evidence.Identity }
-
-// minted reports whether this run made up the caller's value of an attribute.
-func (c *caller) minted(attribute string) bool { return slices.Contains(c.Minted, attribute) }
 
 // An operation is an idempotency key.
 type operation struct {
@@ -130,6 +90,9 @@ type stake struct {
 	passed, suspect, refused bool
 	// heard marks the lenses that have learned from this request.
 	heard []bool
+	// differences are those between the body and the rule's, once compared.
+	differences []wire.Difference
+	compared    bool
 
 	before snapshot
 	starts []spanSet // of its window, for each lens
@@ -159,17 +122,28 @@ func (s *stake) hopeless() bool { return s.Cost > s.counter.Capacity() }
 // refundGrace is how long after its response a refund may land.
 const refundGrace = 50_000
 
-func (p *pass) match(x *evidence.Exchange) *reference.Ticket {
-	return p.engine.Match(Request(x, &p.caller(x.Identity).Identity, p.policy.Rule(p.Rule)))
+func (p *pass) classify(x *evidence.Exchange, ticket *reference.Ticket) Kind {
+	if x.Status == p.standIn && p.standIn != 0 {
+		return Rejected
+	}
+	return Classify(p.policy, x, ticket.Unauthorized)
 }
 
-func (p *pass) newVisit(x *evidence.Exchange) *visit {
-	v := &visit{Exchange: x, caller: p.caller(x.Identity), sent: p.stalls.dated(micros(x.Sent)), received: micros(max(x.Received, x.Sent))}
-	ticket := p.match(x)
-	if v.kind = Classify(p.policy, x, ticket.Unauthorized); x.Status == p.standIn && p.standIn != 0 {
-		v.kind = Rejected
+// blankVisit returns a visit with room for so many stakes.
+func (p *pass) blankVisit(stakes int) (v *visit) {
+	if last := len(p.spare) - 1; last >= 0 {
+		v, p.spare = p.spare[last], p.spare[:last]
+	} else {
+		v = new(visit)
 	}
-	p.kinds = append(p.kinds, v.kind)
+	*v = visit{stakes: v.stakes[:0], held: slices.Grow(v.held[:0], stakes)[:stakes]}
+	return v
+}
+
+func (p *pass) newVisit(x *evidence.Exchange, r *route, kind Kind) *visit {
+	ticket := r.ticket
+	v := p.blankVisit(len(ticket.Charges))
+	v.Exchange, v.caller, v.kind, v.sent, v.received = x, r.caller, kind, p.stalls.dated(micros(x.Sent)), micros(max(x.Received, x.Sent))
 	possible, certain := p.outageAt(x)
 	if certain {
 		p.judgeOutage(v)
@@ -190,7 +164,10 @@ func (p *pass) newVisit(x *evidence.Exchange) *visit {
 			if c.Limit.Concurrent { // No exchange shows how long the backend held it.
 				break
 			}
-			v.stakes = append(v.stakes, &stake{visit: v, counter: p.counterFor(v, c), Cost: c.Cost, gate: c.Gate, stage: stage})
+			s := &v.held[i]
+			*s, r.counters[i] = stake{heard: s.heard[:0]}, p.counterFor(v, c, r.counters[i])
+			s.visit, s.counter, s.Cost, s.gate, s.stage = v, r.counters[i], c.Cost, c.Gate, stage
+			v.stakes = append(v.stakes, s)
 		case reference.Claim:
 			v.operation = p.operationFor(c.Name, x)
 		default:
@@ -210,7 +187,7 @@ func (p *pass) newVisit(x *evidence.Exchange) *visit {
 
 func (p *pass) operationFor(name string, x *evidence.Exchange) *operation {
 	if p.operations[name] == nil {
-		fresh := strings.HasPrefix(x.Attributes[policies.AttrIdempotencyKey], FreshOperation)
+		fresh := strings.HasPrefix(x.Attributes[policies.AttrIdempotencyKey], FreshOperation) && p.joined == -far
 		p.operations[name] = &operation{tried: !fresh, done: far}
 	}
 	return p.operations[name]

@@ -19,8 +19,8 @@ type window struct {
 // An origin knows where the window of a request can have begun.
 type origin interface {
 	open(s *stake, oldestFlight micros)
-	// starts returns the beginnings that the lens allows, among those within.
-	starts(s *stake, l lens, within span) []span
+	// starts appends to room the beginnings that the lens allows, among those within.
+	starts(room []span, s *stake, l lens, within span) []span
 	learn(s *stake, l lens, starts spanSet)
 	// close returns the latest beginning of a window that surely holds s, if it
 	// holds a later request.
@@ -49,23 +49,26 @@ func (w *window) close(s *stake) { w.settle(s, w.origin.close(s, w.within(s))) }
 func (w *window) within(s *stake) span { return span{s.sent - w.lag() - w.Period() + 1, s.received} }
 
 // pieces returns the possible beginnings. A weighted count does not move one way
-// with the beginning, so for one they are cut small enough to shave.
+// with the beginning, so for one they are cut small enough to shave. They last
+// until the next call.
 func (w *window) pieces(s *stake, l lens) []span {
 	within := w.within(s)
-	starts := w.origin.starts(s, l, within)
+	starts := w.origin.starts(w.scratch.starts[:0], s, l, within)
 	if len(starts) == 0 { // A contradiction has been reported; begin afresh.
-		starts = []span{within}
+		starts = append(starts, within)
 	}
+	w.scratch.starts = starts
 	if !w.Window.Sliding || w.late.since(within.lo-w.Period()) == 0 {
 		return starts
 	}
-	var pieces []span
+	pieces := w.scratch.pieces[:0]
 	for _, start := range starts {
 		step := max(w.Period(), start.hi-start.lo)/48 + 1
 		for lo := start.lo; lo <= start.hi; lo += step {
 			pieces = append(pieces, span{lo, min(lo+step-1, start.hi)})
 		}
 	}
+	w.scratch.pieces = pieces
 	return pieces
 }
 
@@ -94,6 +97,14 @@ func (w *window) explains(s *stake, l lens, test func(view) bool, learn bool) bo
 
 // given bounds the counter, if the window began within start.
 func (w *window) given(s *stake, start span) view {
+	v, blank := w.scratch.recall(s, start)
+	if blank {
+		*v = w.bound(s, start)
+	}
+	return *v
+}
+
+func (w *window) bound(s *stake, start span) view {
 	per := w.Period()
 	now := span{max(s.sent-w.lag(), start.lo), s.received}
 	end := start.shift(per)
