@@ -26,6 +26,8 @@ type ruleTally struct {
 	disguised int
 	// confirmed says that the target has shown that the rule applies.
 	confirmed bool
+	// followed says that it refused a request of the probe that follows its refill.
+	followed bool
 }
 
 // behaves reports whether a view explains what the rule is known to have done.
@@ -117,6 +119,7 @@ func (p *pass) judgeRejection(v *visit) bool {
 func (t *ruleTally) addRefusal(s *stake) {
 	const mostRuns = 4
 	k := s.counter
+	t.followed = t.followed || s.Probe == CheckRefill
 	if t.rejected++; t.limit != k.Limit || s.hopeless() {
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/limitrig/limitrig/policies"
@@ -23,6 +24,8 @@ type theory struct {
 	// perConnection gives each connection a counter, and copies spreads them over so many.
 	perConnection bool
 	copies        int
+	// perReplica gives each replica its own counters.
+	perReplica bool
 }
 
 // diagnose returns the first flaw of behaviour on a rule, under the check and in
@@ -55,6 +58,9 @@ func (j *judge) diagnose(p *pass, rule string) *flaw {
 	}
 	if cause.message == "" {
 		cause.message = describeSymptom(cause.check, &found)
+	}
+	if cause.check == CheckCount && tally.limit.Bucket != nil && !tally.followed {
+		cause.hint = strings.TrimSpace(cause.hint + " The refill was not probed, and a wrong rate can look the same.")
 	}
 	if tally.rejected == 0 {
 		hint := "Check that this URL and this identity are limited at all."
@@ -112,8 +118,15 @@ func (j *judge) try(r reading, rule string, t theory) *pass {
 		return nil
 	}
 	var settings []policies.Setting
+	var arguments []string
+	if t.perReplica {
+		arguments = append(arguments, "store.scope=per-replica")
+	}
 	for _, text := range t.settings {
-		setting, err := policies.ParseSetting(rule + "." + text)
+		arguments = append(arguments, rule+"."+text)
+	}
+	for _, argument := range arguments {
+		setting, err := policies.ParseSetting(argument)
 		if err != nil {
 			return nil
 		}
@@ -147,6 +160,8 @@ func theories(tally *ruleTally, seen flaws) []theory {
 	l := tally.limit
 	all := []theory{{
 		check: CheckSameKey, perConnection: true, message: "Each connection gets a counter of its own.", hint: "The key may include the client's port.",
+	}, {
+		check: CheckReplicas, perReplica: true, message: "Each replica keeps a count of its own, where the policy says that they share one.",
 	}}
 	all = append(all, capacityTheories(tally, seen.has(tooMany), seen.has(tooFew))...)
 	if seen.behaviour().kind == tooFew && len(l.Rule.By) > 0 {

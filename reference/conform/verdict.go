@@ -79,6 +79,11 @@ func (j *judge) distinct(p *pass, explain func(*flaw) *flaw) (causes flaws) {
 			broken, causes = append(broken, f.rule), append(causes, explain(f))
 		}
 	}
+	// What lets a caller past one rule lets it past the others too.
+	general := causes.binding().where(func(f *flaw) bool { return f.check == CheckSameKey || f.check == CheckReplicas || f.check == CheckRace })
+	if len(general) > 0 {
+		causes = causes.where(func(f *flaw) bool { return f == general[0] || f.kind != tooMany && !slices.Contains(general, f) })
+	}
 	isWait := func(f *flaw) bool {
 		return slices.ContainsFunc(p.format.Headers, func(h *wire.Header) bool { return h.Waits() && headerCheck(h) == f.check })
 	}

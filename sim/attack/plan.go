@@ -136,7 +136,7 @@ func (p *Plan) fit() {
 		case likely+probe.requests > p.Budget:
 			probe.skip = probe.overBudget()
 		case duration > p.MaxDuration*19/20:
-			probe.skip = fmt.Sprintf("it takes %s; raise --max-duration, or shorten the window on both sides with --set", wait.Round(time.Second))
+			probe.skip = overTime(wait)
 		default:
 			if p.together && probe.stage == main {
 				longest = max(longest, wait)
@@ -158,6 +158,10 @@ func (p *Plan) fit() {
 
 func (probe *probe) overBudget() string {
 	return fmt.Sprintf("it may need %d requests; raise --budget", probe.requests)
+}
+
+func overTime(wait time.Duration) string {
+	return fmt.Sprintf("it takes %s; raise --max-duration, or shorten the window on both sides with --set", wait.Round(time.Second))
 }
 
 func runs(probe *probe) bool { return probe.skip == "" }

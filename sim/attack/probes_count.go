@@ -74,19 +74,23 @@ func (p *prober) forCount(rest bool) call {
 
 // raceProbe leaves room for one request and releases many at once.
 func (p *Plan) raceProbe(s *subject) *probe {
-	const crowd = 20
+	const crowd, spare = 20, 2
 	rounds := 1
 	if s.Bucket != nil || s.minted && s.units() <= 100 {
 		rounds = 3
 	}
-	probe := &probe{check: conform.CheckRace, stage: main, requests: (rounds + 1) * (s.reach + crowd + 8), wait: s.restFirst()}
+	probe := &probe{check: conform.CheckRace, stage: main, requests: (rounds + spare) * (s.reach + crowd + 8), wait: s.restFirst()}
 	if s.Bucket != nil {
 		probe.requests, probe.wait = rounds*(crowd+8)+2*p.drainRequests(s), time.Duration(rounds)*s.token()*11/10
 	}
 	probe.script = func(r *prober) {
 		var t tally
 		c := r.any()
-		for round := 0; round < rounds || round == rounds && t.refused == 0 && s.minted; round++ {
+		// More than one may pass because a window ended just then, but not time after time.
+		again := func(round int) bool {
+			return s.Bucket == nil && t.passed > round && round < rounds+spare && r.hasTime(2*s.restFirst())
+		}
+		for round := 0; round < rounds || again(round); round++ {
 			if s.Bucket != nil {
 				r.drain(c)
 				r.sleep(s.token() * 11 / 10)

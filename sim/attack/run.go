@@ -86,6 +86,10 @@ func (r *run) play() {
 			if !runs(probe) || r.stageOf(probe) != stage {
 				continue
 			}
+			if !r.hasTime(probe.wait) { // The target has been slower than planned.
+				r.conclude(probe, evidence.Check{Outcome: evidence.Skipped, Detail: overTime(probe.wait)})
+				continue
+			}
 			if !r.commit(probe.requests) {
 				if side.Wait(); !r.commit(probe.requests) { // Those that have ended left what they did not need.
 					r.conclude(probe, evidence.Check{Outcome: evidence.Skipped, Detail: probe.overBudget()})
@@ -98,6 +102,12 @@ func (r *run) play() {
 		}
 		side.Wait()
 	}
+}
+
+// hasTime reports whether a wait, and the requests around it, would end within the run's limit.
+func (r *run) hasTime(wait time.Duration) bool {
+	deadline, _ := r.ctx.Deadline()
+	return r.ctx.Err() != nil || time.Until(deadline) > wait+wait/25
 }
 
 // commit sets requests aside if the budget has them, or gives some back.

@@ -14,7 +14,7 @@ import (
 func TestMintedRunsAreShort(t *testing.T) {
 	for _, target := range targets(t) {
 		// The rest share a rule between callers, wait out lock-outs, or stop the store.
-		if target.mint == "" || target.invalid || slices.Contains([]string{"coss", "lock-out", "stacked"}, target.name) {
+		if target.mint == "" || target.invalid || slices.Contains([]string{"coss", "lock-out", "nested", "stacked"}, target.name) {
 			continue
 		}
 		plain := *target

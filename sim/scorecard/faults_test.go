@@ -32,11 +32,11 @@ var causes = map[string]string{
 	"status-503": "status",
 	"body":       "body",
 
-	"expiry":       "refill",
+	"expiry":       "refill|count: .*a wrong rate can look the same.",
 	"forgets-idle": "idle",
 	"overfills":    "idle|count: The target admits [0-9]+ where", // Where it was idle before the run.
 
-	"algorithm":        "refill",
+	"algorithm":        "refill|count: .*a wrong rate can look the same.",
 	"sliding-is-fixed": "algorithm",
 	"fixed-is-sliding": "algorithm",
 	"window-is-bucket": "algorithm",

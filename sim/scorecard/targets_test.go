@@ -80,6 +80,8 @@ rules:
 	lockout = keyed + "- {name: key, by: [key], algorithm: fixed-window, align: calendar, limit: 8, per: 4s, lockout: 6s}"
 	stacked = keyed + `- {name: burst, by: [key], algorithm: token-bucket, limit: 5, per: 1s}
 - {name: sustained, by: [key], algorithm: sliding-log, limit: 20, per: 20s}`
+	nested = keyed + `- {name: key, by: [key], algorithm: fixed-window, limit: 8, per: 4s}
+- {name: address, by: [ip], algorithm: sliding-log, limit: 40, per: 4s}`
 	costs = "attributes: {tokens: {header: X-Tokens, default: 1}}\nidempotency: {header: Idempotency-Key}\n" + keyed +
 		"- {name: tokens, by: [key], algorithm: fixed-window, align: calendar, limit: 24, per: 10s, cost: tokens, refund: true}"
 	costRequests = `identities: [{name: any, key: key-one}]
@@ -125,6 +127,7 @@ var allTargets = []target{
 	{name: "first-request-one-key", source: first, header: apiKey},
 	{name: "lock-out", source: lockout, mint: "key"},
 	{name: "stacked", source: stacked, mint: "key"},
+	{name: "nested", source: nested, mint: "key", only: "drain-shared|wrong-rule|one-too|shared-counter"},
 	{name: "costs", source: costs, mint: "key", file: costRequests},
 	{name: "no-headers", source: silent, header: http.Header{}},
 	{name: "nginx", source: "nginx", set: "zone.by=[key]", mint: "key"},

@@ -103,7 +103,8 @@ var rejectionFaults = []Fault{
 func chargeWhatFits(next take) take {
 	return func(ctx context.Context, now limiter.Time, group []reference.Charge) (bool, error) {
 		fits, err := next(ctx, now, group)
-		for i := 0; i < len(group) && !fits && err == nil; i++ {
+		replay := group[0].Limit.Role == reference.Claim && !group[0].Fits
+		for i := 0; i < len(group) && !fits && !replay && err == nil; i++ {
 			if c := group[i]; c.Fits && c.Limit.Role == reference.Allowance && !c.Limit.CountRejections {
 				_, err = next(ctx, now, []reference.Charge{c})
 			}
@@ -119,7 +120,7 @@ var raceFaults = []Fault{{
 		takes(func(next take) take {
 			return func(ctx context.Context, now limiter.Time, group []reference.Charge) (bool, error) {
 				if fits, err := peek(ctx, next, now, group); !fits || err != nil {
-					return fits, err
+					return next(ctx, now, group) // A rejection may count.
 				}
 				time.Sleep(2 * time.Millisecond)
 				_, err := next(ctx, now, group)
