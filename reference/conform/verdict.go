@@ -203,6 +203,8 @@ func (p *pass) resolution(t *ruleTally) (evidence.Outcome, string) {
 	switch {
 	case t.below == 0:
 		return evidence.Undecided, "the refusals all came while earlier traffic may have filled the counter; use --mint, or let the run wait longer"
+	case lo < capacity/2 && p.copies == 1 && t.limit.Bucket != nil && !t.limit.Rule.Queue:
+		return evidence.Undecided, "the evidence is too weak: " + detail + "; if the target delays what it admits, the rule needs queue: true"
 	case (lo < capacity/2 || hi > 1.5*capacity+1) && p.copies == 1, blur > coarsest:
 		return evidence.Undecided, "the evidence is too weak: " + detail
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -72,10 +73,16 @@ func library(args ...string) limiter {
 	return func(*testing.T, string, string) *exec.Cmd { return exec.Command("../../bin/limiters", args...) }
 }
 
+// starting lets one limiter start at a time. Many copies of node at once would
+// leave each too little of the machine to serve at the rate that it limits.
+var starting sync.Mutex
+
 // start runs the limiter until the test ends, and returns its URL. The socket is
 // opened here, so no other process can take the port meanwhile.
 func (l limiter) start(t *testing.T) string {
 	t.Helper()
+	starting.Lock()
+	defer starting.Unlock()
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	must(t, err)
 	defer listener.Close()

@@ -46,8 +46,8 @@ func limited(library string, next http.Handler) (http.Handler, error) {
 	case "throttled":
 		return withThrottled(next)
 	case "httprate":
-		// Its windows count from now. Begun on a whole second, they would hide how Reset rounds.
-		time.Sleep(time.Until(time.Now().Add(time.Second / 2).Truncate(time.Second).Add(time.Second / 2)))
+		// Its windows count from now. Begun just after a whole second, they would hide how Reset rounds.
+		time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second / 2)))
 		return httprate.LimitBy(*limit, *per, key)(next), nil
 	case "go-limiter":
 		return withGoLimiter(next)
