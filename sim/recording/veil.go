@@ -70,7 +70,9 @@ func (v *veil) scrubber(p *policies.Policy) func(string) string {
 			hidden.AddURL(&u)
 		}
 		for h := range v.headers {
-			if !browserHeaders.MatchString(h[0]) {
+			if page, err := url.Parse(h[1]); h[0] == "Referer" && err == nil {
+				hidden.AddURL(page)
+			} else if !browserHeaders.MatchString(h[0]) {
 				hidden.AddHeader(h[0], h[1])
 			}
 		}
