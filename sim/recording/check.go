@@ -85,6 +85,9 @@ func (c *Checker) readOwn(name string, in *input) error {
 	if err != nil || r.Head == nil {
 		return cmp.Or(err, damaged("the head is cut off"))
 	}
+	if err := r.checkLabels(); err != nil {
+		return err
+	}
 	for _, h := range c.format.Headers {
 		if !slices.Contains(r.Headers, h.Key) {
 			return fmt.Errorf("it was recorded for the policy %q, and so lacks the header %s; check it against that policy, or record again", r.Policy, h.Name)

@@ -71,6 +71,8 @@ type response struct {
 
 // end is the last line of a recording that was not cut off.
 type end struct {
+	// Exchanges counts those written, so that it shows if some were taken out.
+	Exchanges   int              `json:"exchanges"`
 	Probes      []evidence.Check `json:"probes"`
 	Stopped     string           `json:"stopped,omitempty"`
 	Interrupted bool             `json:"interrupted,omitempty"`

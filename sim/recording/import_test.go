@@ -72,7 +72,7 @@ func results(encoder func(w *bytes.Buffer) vegeta.Encoder, hits []hit) []byte {
 	encode := encoder(&file)
 	for i, h := range hits {
 		_ = encode(&vegeta.Result{ // Memory does not fail.
-			Seq: uint64(i), Code: uint16(h.Code), Timestamp: h.at, Latency: time.Millisecond, Body: h.Body.Bytes(), Method: "GET", URL: target, Headers: h.Header(),
+			Seq: uint64(i), Code: uint16(h.Code), Timestamp: h.at, Latency: time.Millisecond, Error: "two\n\"lines\"", Body: h.Body.Bytes(), Method: "GET", URL: target, Headers: h.Header(),
 		})
 	}
 	return file.Bytes()

@@ -52,7 +52,7 @@ func (shards run) history(p *policies.Policy) (h *evidence.History, notes []stri
 	}
 	for _, r := range shards {
 		r.addTo(h, evidence.FromDuration(r.Start.Sub(h.Start)), min(r.Uncertainty, most), len(shards) > 1)
-		h.Incomplete = h.Incomplete || r.end == nil // Requests still in flight were never written.
+		h.Incomplete = h.Incomplete || r.end == nil || r.rows.size < r.end.Exchanges // Requests in flight at a cut were never written.
 	}
 	if len(shards) < shards[0].Shards {
 		h.Incomplete = true

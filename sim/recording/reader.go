@@ -12,6 +12,7 @@ import (
 	"github.com/mailru/easyjson/jlexer"
 	"github.com/tidwall/gjson"
 
+	"github.com/limitrig/limitrig/policies/yamlfile"
 	"github.com/limitrig/limitrig/reference/evidence"
 )
 
@@ -28,74 +29,19 @@ type recorded struct {
 	responses  definitions[response]
 	labels     numbering
 	words      numbering
+	// fields are those of the last response, of which the next repeats most.
+	fields []field
+}
+
+type field struct {
+	name  string
+	lines []string
 }
 
 type row struct {
 	seq                                     int
 	due, sent, received                     evidence.Micros
 	connection, request, response, identity int32
-}
-
-// A pile is a list that grows without copying.
-type pile[T any] struct {
-	chunks [][]T
-	size   int
-}
-
-const chunk = 1024
-
-func (p *pile[T]) add(item T) {
-	if p.size%chunk == 0 {
-		p.chunks = append(p.chunks, make([]T, chunk))
-	}
-	p.size++
-	*p.at(p.size - 1) = item
-}
-
-func (p *pile[T]) at(i int) *T { return &p.chunks[i/chunk][i%chunk] }
-
-// definitions holds all that a file defines, and which of it each ID now names.
-type definitions[T any] struct {
-	pile[T]
-	byID []int32
-}
-
-func (d *definitions[T]) define(id int, item T) error {
-	switch {
-	case d.size >= mostExchanges:
-		return errTooMany
-	case id < 0 || id > len(d.byID):
-		return damaged("the id %d skips the next, %d", id, len(d.byID))
-	case id == len(d.byID):
-		d.byID = append(d.byID, 0)
-	}
-	d.byID[id] = int32(d.size)
-	d.add(item)
-	return nil
-}
-
-// A numbering keeps one copy of each text.
-type numbering struct {
-	numbers map[string]int32
-	texts   []string
-}
-
-// number keeps nothing of text, which may be part of a buffer.
-func (n *numbering) number(text string) int32 {
-	number, known := n.numbers[text]
-	if !known {
-		if n.numbers == nil {
-			n.numbers = map[string]int32{}
-		}
-		number, n.texts = int32(len(n.texts)), append(n.texts, strings.Clone(text))
-		n.numbers[n.texts[number]] = number
-	}
-	return number
-}
-
-func (n *numbering) keep(text string) string {
-	number := n.number(text)
-	return n.texts[number]
 }
 
 func damaged(format string, args ...any) error {
@@ -177,14 +123,26 @@ func (r *recorded) readResponse(line []byte) error {
 }
 
 func (r *recorded) readHeader(lexer *jlexer.Lexer) map[string][]string {
-	header, lines := map[string][]string{}, make([]string, 0, 6)
+	header, n := map[string][]string{}, 0
 	members(lexer, func(name string) {
-		first := len(lines)
-		for lexer.Delim('['); !lexer.IsDelim(']'); lexer.WantComma() {
-			lines = append(lines, lexer.String())
+		if n == len(r.fields) {
+			r.fields = append(r.fields, field{})
 		}
-		if lexer.Delim(']'); len(lines) > first {
-			header[r.words.keep(name)] = slices.Clip(lines[first:])
+		f, lines := &r.fields[n], make([]string, 0, 4)
+		for lexer.Delim('['); !lexer.IsDelim(']'); lexer.WantComma() {
+			lines = append(lines, lexer.UnsafeString())
+		}
+		if lexer.Delim(']'); f.name != name {
+			f.name = strings.Clone(name)
+		}
+		if !slices.Equal(f.lines, lines) {
+			f.lines = make([]string, len(lines))
+			for i, line := range lines {
+				f.lines[i] = strings.Clone(line)
+			}
+		}
+		if n++; len(lines) > 0 {
+			header[f.name] = f.lines
 		}
 	})
 	return header
@@ -226,6 +184,20 @@ func (r *recorded) readRecord(line []byte) error {
 		r.outages = append(slices.DeleteFunc(r.outages, func(o evidence.Outage) bool { return o.Possible.From == read.Outage.Possible.From }), *read.Outage)
 	case read.End != nil:
 		r.end = read.End
+	}
+	return nil
+}
+
+// checkLabels finds a caller that was never given, and so would seem to have no key.
+func (r *recorded) checkLabels() error {
+	given := make([]bool, len(r.labels.texts))
+	for _, id := range r.identities {
+		if number, used := r.labels.numbers[id.Label]; used {
+			given[number] = true
+		}
+	}
+	if i := slices.Index(given, false); i >= 0 {
+		return fmt.Errorf("no line gives the identity %s; the recording is damaged or was edited, so record again", yamlfile.Quote(r.labels.texts[i]))
 	}
 	return nil
 }

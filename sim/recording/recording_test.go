@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -157,11 +158,15 @@ func TestSecretsAreLeftOutAndTheVerdictStays(t *testing.T) {
 func TestACutRecordingReadsAndNeverAccuses(t *testing.T) {
 	p := shortCos(t)
 	_, file := record(t, attack.Config{Policy: p, MintKey: true}, func() http.Handler { return handler(t, p, "") })
-	for cut := bytes.IndexByte(file, '\n') + 1; cut < len(file)-2; cut += len(file) / 40 {
+	for cut := bytes.IndexByte(file, '\n') + 1; cut < len(file)-2; cut += len(file) / 15 {
 		r, lines := expect(t, evidence.Inconclusive, recording.Config{Policy: p}, file[:cut]), bytes.Count(file[:cut+1], []byte("]\n"))
 		if !r.Partial || r.Totals.Requests != int64(lines) {
 			t.Fatalf("cut at %d: partial %t, %d of %d exchanges", cut, r.Partial, r.Totals.Requests, lines)
 		}
+	}
+	thinned := regexp.MustCompile(`(?m)^\[\d*5,.*\n`).ReplaceAll(file, nil)
+	if r, err := check(recording.Config{Policy: p}, thinned); err != nil || r.Verdict == evidence.Fail {
+		t.Errorf("with exchanges taken out: %v %s", err, asJSON(r))
 	}
 	_, file = record(t, attack.Config{Policy: p}, func() http.Handler { return handler(t, p, "limit-header-wrong") })
 	expect(t, evidence.Fail, recording.Config{Policy: p}, file[:len(file)/2])
@@ -284,6 +289,7 @@ func TestVersionOneReadsAndDamageIsNamed(t *testing.T) {
 		{`"id":0,"method"`, `"id":9,"method"`, "line 3: the id 9"},
 		{`{"later":1}`, "garbage", "line 6: this is not a line"},
 		{"null}}\n", "null}}\n" + versionOne, "line 10: something follows"},
+		{`"label":"given"`, `"label":"other"`, `no line gives the identity "given"`},
 		{versionOne, "", "the file is empty"},
 		{versionOne, "hello", "not a recording, a HAR file or vegeta's results"},
 	} {

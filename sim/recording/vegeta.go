@@ -34,14 +34,19 @@ func (im *importer) readVegeta(in *input) (err error) {
 		// The JSON decoder takes a blank line for the end, and drops a last line
 		// without a newline, so the decoders are handed one whole line at a time.
 		var line bytes.Buffer
+		quoted := false
 		decode := map[kind]vegeta.DecoderFactory{jsonKind: vegeta.NewJSONDecoder, csvKind: vegeta.NewCSVDecoder}[in.kind](&line)
 		err = in.eachLine(func(text []byte) error {
 			line.Write(text)
-			if line.WriteByte('\n'); in.kind == jsonKind || bytes.Count(text, []byte(`"`))%2 == 0 {
-				return next(decode)
+			if line.WriteByte('\n'); in.kind == csvKind && bytes.Count(text, []byte(`"`))%2 == 1 {
+				quoted = !quoted
 			}
-			return errResult
+			if quoted && line.Len() < mostRecord { // The text of an error goes on in the next line.
+				return nil
+			}
+			return next(decode)
 		})
+		in.cut = in.cut || quoted
 	}
 	// An attack numbers its requests, so a gap shows, and so do two attacks in one file.
 	im.file.gaps, im.file.mixed = count > 0 && count <= last-first, count > 0 && count-1 > last-first

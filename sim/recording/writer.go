@@ -34,6 +34,7 @@ type Writer struct {
 	flush  *time.Timer   // nil unless a flush is due
 	err    error
 	censor *censor
+	count  int
 
 	requests, responses table
 	key                 []byte
@@ -84,7 +85,10 @@ func (w *Writer) Outage(o evidence.Outage) { w.add(record{Outage: &o}) }
 // End records the history's probes, and why it stopped. It must follow the last
 // exchange: it says that none is missing.
 func (w *Writer) End(h *evidence.History) {
-	w.add(record{End: &end{Probes: h.Probes, Stopped: h.Stopped, Interrupted: h.Interrupted}})
+	if w == nil {
+		return
+	}
+	w.add(record{End: &end{Exchanges: w.count, Probes: h.Probes, Stopped: h.Stopped, Interrupted: h.Interrupted}})
 }
 
 // Close writes out what is left, and returns the first failure.
@@ -123,6 +127,7 @@ func (w *Writer) Exchange(x *evidence.Exchange) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.count++
 	request, response := w.requestOf(x), w.responseOf(x)
 	line := w.key[:0]
 	line = append(line, '[')
