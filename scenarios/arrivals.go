@@ -122,8 +122,12 @@ func (h head) before(other head) bool {
 func (a *Arrivals) sink() {
 	heads, moved, i := a.heads, a.heads[0], 0
 	for child := 1; child < len(heads); child = 2*i + 1 {
-		if child+1 < len(heads) && heads[child+1].before(heads[child]) {
-			child++
+		if child+1 < len(heads) {
+			if lead := heads[child+1].at - heads[child].at; lead != 0 {
+				child += int(uint64(lead) >> 63) // A branch here would be mispredicted half the time.
+			} else if heads[child+1].before(heads[child]) {
+				child++
+			}
 		}
 		if !heads[child].before(moved) {
 			break

@@ -113,9 +113,9 @@ type poisson struct {
 	gap       float64
 	curve     *curve
 	at, until int64
-	// fraction is the part of a microsecond past at. Kept apart, it is as precise
-	// late in a long run as at the start.
-	fraction       float64
+	// fraction is the part of a microsecond past at, in 32 bits. Kept apart, it is as
+	// precise late in a long run as at the start.
+	fraction       int64
 	first, clients int
 	// weights holds the running sum over the clients, if they differ.
 	weights []float64
@@ -152,9 +152,10 @@ func (p *poisson) next() (at int64, client int, ok bool) {
 	// The conversion forbids a fused multiply-add, which only some processors use.
 	if gap := float64(p.random.ExpFloat64() * p.gap); p.curve != nil {
 		p.at = p.curve.advance(gap)
-	} else if p.fraction += gap; p.fraction < never/2 {
-		whole := int64(p.fraction)
-		p.at, p.fraction = p.at+whole, p.fraction-float64(whole)
+	} else if gap < never/2 {
+		whole := int64(gap)
+		p.fraction += int64((gap - float64(whole)) * (1 << 32))
+		p.at, p.fraction = p.at+whole+p.fraction>>32, p.fraction&(1<<32-1)
 	} else {
 		return 0, 0, false
 	}

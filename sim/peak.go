@@ -48,6 +48,9 @@ type peak struct {
 	// followed of all counters have a trail, in this loop or another.
 	followed, counters int
 	budget             *budget
+	// What is admitted from this time on stays in the window to the end of the run, so
+	// it needs no entries of its own.
+	lasting time.Duration
 
 	most        int64
 	first, last time.Duration
@@ -57,7 +60,7 @@ type peak struct {
 
 func (t *tally) peakOf(l *reference.Limit) *peak {
 	if t.peaks[l.ID] == nil {
-		t.peaks[l.ID] = &peak{limit: l, stated: l.Amount, budget: &t.budget, usage: make([]int64, 1, cap(t.steps))}
+		t.peaks[l.ID] = &peak{limit: l, stated: l.Amount, budget: &t.budget, lasting: t.end - l.Per.Length, usage: make([]int64, 1, cap(t.steps))}
 	}
 	return t.peaks[l.ID]
 }
@@ -127,15 +130,16 @@ func (p *peak) window() time.Duration {
 
 func (p *peak) admit(t *trail, at time.Duration, cost int64) {
 	window, step := p.window(), &p.usage[len(p.usage)-1]
-	if window == 0 {
+	if window == 0 || t.newest >= p.lasting && t.length > 0 {
 		t.sum += cost
 	} else {
-		// Until the trail forgets, its sum is too high. That matters only if it would be a record.
-		if t.add(entry{at, cost}, window, p.budget); t.sum <= *step && t.sum < p.most {
-			return
-		}
-		t.forget(at - window)
+		t.add(entry{at, cost}, window, p.budget)
 	}
+	// Until the trail forgets, its sum is too high. That matters only if it would be a record.
+	if t.sum <= *step && t.sum < p.most {
+		return
+	}
+	t.forget(at - window)
 	if *step = max(*step, t.sum); t.sum >= p.most {
 		first := at
 		if t.length > 0 {

@@ -72,8 +72,8 @@ func TestPeakWithoutMemoryIsSlightlyLowAndNeverHigh(t *testing.T) {
 	const window = time.Hour
 	for seed := range uint64(10) {
 		limit := &reference.Limit{Amount: policies.Amount{Per: policies.Period{Length: window}}}
-		coarse := &peak{limit: limit, trails: [][]trail{{{}}}, budget: new(budget(0)), usage: []int64{0}}
-		exact := &peak{limit: limit, trails: [][]trail{{{}}}, budget: new(runBudget), usage: []int64{0}}
+		coarse := &peak{limit: limit, trails: [][]trail{{{}}}, lasting: never, budget: new(budget(0)), usage: []int64{0}}
+		exact := &peak{limit: limit, trails: [][]trail{{{}}}, lasting: never, budget: new(runBudget), usage: []int64{0}}
 		random := rand.New(rand.NewPCG(seed, 0))
 		for at := time.Duration(0); at < 5*window; at += time.Duration(random.IntN(500)) * time.Millisecond {
 			coarse.admit(&coarse.trails[0][0], at, 1)
@@ -90,9 +90,9 @@ func TestPeakWithoutMemoryIsSlightlyLowAndNeverHigh(t *testing.T) {
 
 func TestHugeDailyLimitHasABoundedPeak(t *testing.T) {
 	r := written(t, `
-duration: 50000s
-traffic: {rate: 200/s}
-expect: {rules: {r: {peak: {min: 10000000}}}}
+duration: 2d
+traffic: {rate: 200/s, until: 22000s}
+expect: {rules: {r: {peak: {min: 4400000}}}}
 ---
 rules: {name: r, by: ip, algorithm: fixed-window, limit: 100000000, per: 1d}`).run(t, Options{})
 	wantPass(t, r)

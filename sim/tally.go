@@ -52,7 +52,7 @@ type tally struct {
 	steps      []outcomes
 	current    *outcomes
 	overloaded []int64
-	step       time.Duration
+	step, end  time.Duration
 	// marks are the ends of the spans that the scenario has expectations on, and
 	// before holds the counts up to each that has passed.
 	marks  []time.Duration
@@ -63,7 +63,7 @@ func newTally(s *scenarios.Scenario, e *reference.Engine, b budget) *tally {
 	shape := evidence.NewTimeline(evidence.FromDuration(time.Duration(s.Duration)))
 	t := &tally{
 		rules: apart[evidence.Rule](len(e.Policy.Rules)), peaks: make([]*peak, len(e.Limits)), budget: b,
-		steps: make([]outcomes, 1, len(shape.Admitted)), overloaded: make([]int64, len(shape.Admitted)), step: shape.Step.Duration(),
+		steps: make([]outcomes, 1, len(shape.Admitted)), overloaded: make([]int64, len(shape.Admitted)), step: shape.Step.Duration(), end: time.Duration(s.Duration),
 	}
 	for _, span := range s.Expect.During {
 		t.marks = append(t.marks, time.Duration(span.From), time.Duration(span.Until))
