@@ -27,6 +27,9 @@ func TestADecisionOnAKnownKeyDoesNotAllocate(t *testing.T) {
 		"first-request": policytest.Builtin(t, "cos", "organisation.align=first-request", "organisation.lockout=1s"),
 	}
 	for _, algorithm := range policies.FixedWindow.Choices() {
+		if algorithm == string(policies.Concurrency) { // It is a sliding log.
+			continue
+		}
 		cases[algorithm] = policytest.Builtin(t, "cos", "organisation.algorithm="+algorithm, "organisation.count-rejections=false")
 	}
 	for name, p := range cases {

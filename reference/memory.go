@@ -101,6 +101,10 @@ func (m *Memory) Refund(_ context.Context, charged, now limiter.Time, c *Charge)
 	return nil
 }
 
+// spare is how far a table grows past a new key. It also keeps small tables, which
+// other cores may write, off one another's cache lines.
+const spare = 8
+
 // flat keeps one state for each key.
 type flat[S any] struct {
 	algorithm limiter.Algorithm[S]
@@ -117,7 +121,7 @@ func (f *flat[S]) touch(k Key) { f.touched = *f.state(k) }
 
 func (f *flat[S]) state(k Key) *S {
 	if int(k) >= len(f.states) {
-		f.states = append(f.states, make([]S, int(k)+1-len(f.states))...)
+		f.states = append(f.states, make([]S, int(k)+spare-len(f.states))...)
 	}
 	return &f.states[k]
 }
@@ -165,7 +169,7 @@ type slot struct{ index, count int64 }
 func (c *calendar) ring(k Key) []slot {
 	end := (int(k) + 1) * int(c.depth)
 	if end > len(c.slots) {
-		c.slots = append(c.slots, make([]slot, end-len(c.slots))...)
+		c.slots = append(c.slots, make([]slot, end+spare-len(c.slots))...)
 	}
 	return c.slots[end-int(c.depth) : end]
 }

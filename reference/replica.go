@@ -72,8 +72,10 @@ func (r *Replica) DecideInto(ctx context.Context, t *Ticket, now limiter.Time, d
 		c.Reached, c.Charged, c.Refunded = false, false, false
 	}
 	memory, _ := r.Store.(*Memory)
-	for start, end := 0, 0; start < len(charges); start = end {
-		first, fits := &charges[start], false
+	var end int
+	var fits bool
+	for start := 0; start < len(charges); start = end {
+		first := &charges[start]
 		switch end = t.GroupEnd(start); {
 		case d.Replayed && first.Limit.Refund:
 			continue

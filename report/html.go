@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"fmt"
 	"html/template"
@@ -28,8 +29,10 @@ var (
 
 type page struct {
 	view
-	Facts   []fact
-	Figures []figure
+	// Headline is the first sentence of the summary, and Details the rest.
+	Headline, Details string
+	Facts             []fact
+	Figures           []figure
 	// MoreFigures remarks on the plots that did not fit.
 	MoreFigures string
 }
@@ -45,6 +48,12 @@ func HTML(w io.Writer, r *evidence.Result) error {
 	// Escaping can make text five times longer, so only rendering tells what fits.
 	for limit := maxRows; ; limit /= 2 {
 		p.view = newView(r, limit, true)
+		if p.Headline = cmp.Or(p.Summary, p.Title); r.Mode == evidence.Simulation {
+			headline, details, several := strings.Cut(p.Summary, ". ")
+			if several {
+				p.Headline, p.Details = headline+".", details
+			}
+		}
 		var b bytes.Buffer
 		if err := pageTemplate.Execute(&b, p); err != nil {
 			return fmt.Errorf("writing the result as HTML: %w", err)

@@ -51,17 +51,21 @@ func (s *Scenario) Partition(seed uint64, part int) *Arrivals {
 	return s.arrivals(seed, func(group int) stride { return stride{(part - group) & (Partitions - 1), Partitions} })
 }
 
+// apart pads what is written for each request. The partitions run on different
+// cores, and would otherwise fight over cache lines.
+type apart [64]byte
+
 // A stride is the clients first, first+step, and so on.
 type stride struct{ first, step int }
 
 func (s *Scenario) arrivals(seed uint64, clients func(group int) stride) *Arrivals {
-	a := &Arrivals{}
+	a := &Arrivals{heads: make([]head, 0, 8)} // The room keeps them apart.
 	for i, g := range s.Traffic {
 		from := newSender(g, seed, clients(i))
 		a.groups = append(a.groups, from)
 		for _, src := range from.sources(seed, clients(i), time.Time(s.Start)) {
 			if at, client, ok := src.next(); ok {
-				a.heads = append(a.heads, head{at: at, order: len(a.heads), feed: &feed{src, from, i, client}})
+				a.heads = append(a.heads, head{at: at, order: len(a.heads), feed: &feed{source: src, sender: from, group: i, client: client}})
 			}
 		}
 	}
@@ -111,6 +115,7 @@ type feed struct {
 	source        source
 	sender        *sender
 	group, client int
+	_             apart
 }
 
 func (h head) before(other head) bool {
@@ -152,6 +157,7 @@ type lane struct {
 	clients, sent int
 	// Reactions draw from chance alone, so that they do not change the mix.
 	mix, chance *rand.Rand
+	_           apart
 }
 
 func newSender(g *Group, seed uint64, clients stride) *sender {
@@ -193,10 +199,9 @@ func pick(sums []float64, random *rand.Rand) int {
 // no other's draws can disturb.
 func Stream(seed uint64, component, name string, part int) *rand.Rand {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s %d %s", seed, component, part, name))
-	// Padded to a cache line: the partitions draw on different cores.
 	padded := &struct {
 		rand.PCG
-		_ [48]byte
+		_ apart
 	}{}
 	padded.Seed(binary.BigEndian.Uint64(sum[:]), binary.BigEndian.Uint64(sum[8:]))
 	return rand.New(&padded.PCG)

@@ -63,6 +63,9 @@ type roster struct {
 	// absences counts, for each replica so far, the reasons why it takes none.
 	absences []int
 	live     []int
+	// turn is the position in live that had the last request dealt in turn.
+	turn int
+	_    apart
 }
 
 func (s *Scenario) newRoster() *roster {
@@ -90,12 +93,12 @@ func (r *roster) apply(m Moment) {
 }
 
 func (r *roster) inTurn() Balancer {
-	last := -1
+	r.turn = -1
 	return func(*Arrival) int {
-		if last++; last >= len(r.live) {
-			last = 0
+		if r.turn++; r.turn >= len(r.live) {
+			r.turn = 0
 		}
-		return r.live[last]
+		return r.live[r.turn]
 	}
 }
 

@@ -52,6 +52,7 @@ type rounds struct {
 	stride
 	at, until       int64
 	client, clients int
+	_               apart
 }
 
 func (r *rounds) next() (at int64, client int, ok bool) {
@@ -66,6 +67,7 @@ func (r *rounds) next() (at int64, client int, ok bool) {
 type evenBeat struct {
 	rate                Rate
 	at, remainder, left int64
+	_                   apart
 }
 
 func (b *evenBeat) tick() (at int64) {
@@ -119,6 +121,7 @@ type poisson struct {
 	first, clients int
 	// weights holds the running sum over the clients, if they differ.
 	weights []float64
+	_       apart
 }
 
 func (s *sender) newPoisson(lane int, total float64, random *rand.Rand, start time.Time) *poisson {

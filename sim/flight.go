@@ -42,7 +42,8 @@ func (l *loop) launch(fresh flight, at time.Duration) {
 	} else {
 		f = new(flight)
 	}
-	fresh.ticket.Charges, fresh.life = append(f.ticket.Charges[:0], fresh.kind.ticket.Charges...), fresh.replica.life
+	f.ticket.Charges = append(f.ticket.Charges[:0], fresh.kind.ticket.Charges...)
+	fresh.ticket, fresh.life = f.ticket, fresh.replica.life
 	*f = fresh
 	l.raisePeaks(f.kind, &f.call.Arrival, f.decision.Replayed, unlessQueued)
 	if delay := f.ticket.Delay(f.decision); delay > 0 {

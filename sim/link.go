@@ -115,7 +115,7 @@ func (l link) post(w write) {
 // nextSync is the first synchronisation at or after a time.
 func (d *deployment) nextSync(at time.Duration) time.Duration {
 	every := time.Duration(d.scenario.Deployment.Store.Sync)
-	return (at + every - 1) / every * every
+	return (at + every - 1).Truncate(every)
 }
 
 // land makes the first write that is due.

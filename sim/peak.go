@@ -68,7 +68,7 @@ func (t *tally) peakOf(l *reference.Limit) *peak {
 // follow returns so many trails for the loop's part of some counters.
 func (p *peak) follow(c *counters, trails int) []trail {
 	p.followed, p.counters = p.followed+c.followed, p.counters+c.count()
-	p.trails = append(p.trails, make([]trail, trails))
+	p.trails = append(p.trails, apart[trail](trails))
 	return p.trails[len(p.trails)-1]
 }
 

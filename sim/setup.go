@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"math/bits"
+	"reflect"
 	"slices"
 	"time"
 
@@ -76,7 +77,7 @@ func (p *plan) newLoop(ctx context.Context, seed uint64, part, parts int, stores
 
 // apart returns a slice that shares no cache line with what another loop writes.
 func apart[T any](n int) []T {
-	const spare = 4
+	spare := int(64/reflect.TypeFor[T]().Size()) + 1
 	return make([]T, n+2*spare)[spare : spare+n : spare+n]
 }
 

@@ -76,11 +76,11 @@ func losers(groups []evidence.Share) string {
 		return ""
 	}
 	if len(hit) == 1 {
-		return english.Sprintf("; only the group %s lost any", hit[0].Name)
+		return english.Sprintf("; only the group %s had rejections", hit[0].Name)
 	}
 	lost := func(g evidence.Share) float64 { return float64(g.Rejected) / float64(g.Requests) }
 	worst := slices.MaxFunc(hit, func(a, b evidence.Share) int { return cmp.Compare(lost(a), lost(b)) })
-	return english.Sprintf("; the group %s fared worst, losing %d of %d", worst.Name, worst.Rejected, worst.Requests)
+	return english.Sprintf("; the group %s fared worst, with %d of %d rejected", worst.Name, worst.Rejected, worst.Requests)
 }
 
 func (p *peak) sentence() string {

@@ -163,7 +163,7 @@ func (t *tally) countCharges(ticket *reference.Ticket, d *reference.Decision) {
 			rule.Charged, rule.Admitted = rule.Charged+c.Cost, rule.Admitted+1
 		case c.Charged:
 			rule.Charged += c.Cost
-		case d.Unenforced && !(d.Replayed && c.Limit.Refund):
+		case d.Unenforced && (!d.Replayed || !c.Limit.Refund):
 			rule.Unenforced++
 		}
 	}
