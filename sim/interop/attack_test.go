@@ -103,10 +103,13 @@ func TestRealFaultsAreFound(t *testing.T) {
 	for way, flags := range callers {
 		expect(t, "httprate-"+way, library("httprate"), "httprate --set headers.X-RateLimit-Reset.round=up"+keyedClient+flags,
 			tooShort, "^header:X-RateLimit-Reset: .*rounded down")
-		expect(t, "go-limiter-"+way, library("go-limiter"), "testdata/go-limiter.yaml"+flags,
-			"^header:Retry-After: .*ends in GMT", "^header:Retry-After: .*rounded down",
-			"^header:X-RateLimit-Reset: .*ends in GMT", "^header:X-RateLimit-Reset: .*rounded down")
 	}
+	notGMT := []string{"^header:Retry-After: .*ends in GMT", "^header:X-RateLimit-Reset: .*ends in GMT"}
+	expect(t, "go-limiter-minted", library("go-limiter"), "testdata/go-limiter.yaml"+minted,
+		append(notGMT, "^header:Retry-After: .*rounded down", "^header:X-RateLimit-Reset: .*rounded down")...)
+	// One key's windows may happen to end on whole seconds, where no rounding shows.
+	expect(t, "go-limiter-one-key", library("go-limiter"),
+		"testdata/go-limiter.yaml --set headers.Retry-After.round=down --set headers.X-RateLimit-Reset.round=down"+oneKey, notGMT...)
 }
 
 func TestOtherAmounts(t *testing.T) {

@@ -46,8 +46,11 @@ func limited(library string, next http.Handler) (http.Handler, error) {
 	case "throttled":
 		return withThrottled(next)
 	case "httprate":
-		// Its windows count from now. Begun just after a whole second, they would hide how Reset rounds.
-		time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second / 2)))
+		// Its windows count from now. Copies must not share a boundary, where every attack
+		// would need the machine at once, and one on a whole second would hide how Reset rounds.
+		const apart = 270 * time.Millisecond
+		time.Sleep(apart)
+		time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(apart)))
 		return httprate.LimitBy(*limit, *per, key)(next), nil
 	case "go-limiter":
 		return withGoLimiter(next)
