@@ -44,7 +44,7 @@ A violation is reported only when no timing of the requests can explain it.`,
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.target.Only, "only", nil, "make only these `CHECKS`, and count")
 	flags.BoolVar(&f.target.Quick, "quick", false, "leave out the probes that have to wait")
-	flags.StringSliceVar(&f.allow, "allow", nil, "also send probes that need consent: `global`, quota, invalid-keys, paths")
+	flags.StringSliceVar(&f.allow, "allow", nil, "also send probes that need consent: a `LIST` of global, quota, invalid-keys, paths")
 	flags.StringVar(&f.record, "record", "", "write every exchange to this `FILE`, for limitrig check")
 	flags.StringVar(&f.outageStart, "outage-start", "", "a shell `COMMAND` that takes the target's store down")
 	flags.StringVar(&f.outageEnd, "outage-end", "", "a shell `COMMAND` that brings the store back")

@@ -33,7 +33,7 @@ func (f *targetFlags) addFlags(cmd *cobra.Command) {
 	flags.StringArrayVarP(&f.headers, "header", "H", nil, "send a header, as `'Name: value'`; ${NAME} is read from the environment")
 	flags.StringVar(&f.body, "body", "", "send this `FILE` as the body")
 	flags.StringVar(&f.identities, "identities", "", "take the callers, and further requests, from this `FILE`")
-	flags.StringSliceVar(&f.mint, "mint", nil, "make up callers: `key` if the target accepts any key, ip if it believes the forwarding header")
+	flags.StringSliceVar(&f.mint, "mint", nil, "make up callers: a `LIST` of key, if the target accepts any, and ip, if it believes the forwarding header")
 	flags.IntVar(&f.Budget, "budget", attack.DefaultBudget, "send at most this many requests")
 	durationVar(cmd, &f.MaxDuration, "max-duration", attack.DefaultMaxDuration, "probe for at most this long")
 	durationVar(cmd, &f.Timeout, "timeout", conform.DefaultTimeout, "wait this long for each response")

@@ -75,6 +75,7 @@ func (s *stake) wait(h *wire.Header, q policies.Quantity, v view) span {
 	if h.Accuracy == policies.WholeWindow {
 		wait = span{max(wait.lo, period), max(wait.hi, period)}
 	}
+	wait.hi += s.counter.skew // It may count from what a clock ahead of its own wrote.
 	if wait = wait.widen(slack); h.Accuracy == policies.AtLeast {
 		wait.hi = max(wait.hi, period)
 	}
@@ -139,6 +140,8 @@ func (p *pass) judgeSaying(s *stake, said saying) {
 		holds := fits || s.counter.explains(s, lensOf(said.header), func(v view) bool { return p.claimFits(s, said.header, c, v) }, false)
 		if p.sample(s, said.header, c, plain, holds); !holds {
 			p.wrongValue(s, said.header, c, plain)
+		} else {
+			p.judgeTwins(s, said.header, c)
 		}
 	}
 	if fits {
@@ -209,7 +212,7 @@ func (s *stake) guess(h *wire.Header, c wire.Claim, allowed span) string {
 	case c.Quantity == policies.QRemaining && s.passed && value == allowed.hi+micros(s.Cost):
 		return "It may leave out the current request."
 	case !c.Quantity.Timed():
-	case value/1000 > 0 && allowed.widen(step).touches(span{value / 1000, value / 1000}):
+	case value > 20*step && allowed.widen(step).touches(span{value / 1000, value / 1000}):
 		return "It looks like milliseconds."
 	case !h.Notation.Unit.Absolute() && value > 30*year:
 		return "It looks like an epoch time, where a wait is due."

@@ -30,6 +30,7 @@ type counter struct {
 	// seen is when the latest request was sent, and busy when all had landed.
 	// first is when the first was, and pause the longest gap since a refusal.
 	first, pause, seen, busy micros
+	showings                 []showing
 	everRefused              bool
 }
 
@@ -69,7 +70,7 @@ func (p *pass) counterFor(v *visit, c *reference.Charge, likely *counter) *count
 	}
 	minted := !p.history.Incomplete && slices.ContainsFunc(c.Limit.Rule.By, func(name string) bool { return slices.Contains(v.caller.Minted, name) })
 	k := &counter{
-		setting: setting{Limit: c.Limit, scratch: &p.scratch, tolerance: p.tolerance, horizon: p.horizon, copies: int64(p.copies), used: max(p.joined, p.forgotten[c.Limit.ID])},
+		setting: setting{Limit: c.Limit, scratch: &p.scratch, tolerance: p.tolerance, skew: p.tolerance - limiter.Length(p.Tolerance), horizon: p.horizon, copies: int64(p.copies), used: max(p.joined, p.forgotten[c.Limit.ID])},
 		key:     key,
 		first:   v.sent, seen: v.sent, busy: v.received + refundGrace,
 	}

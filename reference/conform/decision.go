@@ -28,6 +28,12 @@ type ruleTally struct {
 	confirmed bool
 	// followed says that it refused a request of the probe that follows its refill.
 	followed bool
+	// recovered says that some counter admitted again after a refusal.
+	recovered bool
+	// misstated says that the headers gave it another capacity.
+	misstated bool
+	// twists has the twist of each admission that had one.
+	twists []string
 }
 
 // behaves reports whether a view explains what the rule is known to have done.
@@ -64,6 +70,11 @@ func (p *pass) judgeDecision(v *visit) bool {
 		if s.Probe == CheckSameKey && s.Twist != "" && (k.Bucket == nil || !legal) {
 			tally.disguised++
 		}
+		if s.Twist != "" {
+			tally.twists = append(tally.twists, s.Twist)
+		}
+		tally.misstated = !tally.confirmed && s.Header[p.limitHeader] != nil
+		tally.recovered = tally.recovered || k.everRefused
 		if !s.gate && !s.spared {
 			if tally.admitted++; tally.limit == k.Limit {
 				tally.atLeast = max(tally.atLeast, min(before.crowd, far))

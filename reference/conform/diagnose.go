@@ -57,7 +57,7 @@ func (j *judge) diagnose(p *pass, rule string) *flaw {
 		break
 	}
 	if cause.message == "" {
-		cause.message = describeSymptom(cause.check, &found)
+		cause.message = describeSymptom(cause.check, &found, tally.twists)
 	}
 	if cause.check == CheckCount && tally.limit.Bucket != nil && !tally.followed {
 		cause.hint = strings.TrimSpace(cause.hint + " The refill was not probed, and a wrong rate can look the same.")
@@ -98,13 +98,18 @@ func plainest(seen flaws) (flaw, string) {
 	return *first, first.check
 }
 
-func describeSymptom(check string, f *flaw) string {
+// describeSymptom also names the twist that was admitted most.
+func describeSymptom(check string, f *flaw, twists []string) string {
 	message := symptomOf(check).tooMany
 	if f.kind == tooFew {
 		message = symptomOf(check).tooFew
 	}
-	if i := slices.IndexFunc(f.Evidence, func(x evidence.Exchange) bool { return x.Twist != "" }); i >= 0 && message != "" {
-		message += " (" + f.Evidence[i].Twist + ")"
+	if twists != nil && (check == CheckSameKey || check == CheckSpelling) {
+		times := map[string]int{}
+		for _, twist := range twists {
+			times[twist]++
+		}
+		message += " (" + slices.MaxFunc(twists, func(a, b string) int { return times[a] - times[b] }) + ")"
 	}
 	if message != "" {
 		message += "."
@@ -178,7 +183,9 @@ func theories(tally *ruleTally, seen flaws) []theory {
 	if !l.Rule.Queue { // No other algorithm has one.
 		all = append(all, algorithmTheories(l)...)
 	}
-	all = append(all, periodTheories(l)...)
+	if tally.recovered { // Or else any long period would fit.
+		all = append(all, periodTheories(l)...)
+	}
 	// A sliding counter may round either way, so a small one fits almost anything.
 	if l.Bucket == nil && l.Capacity() >= 8 && l.Rule.Algorithm != policies.SlidingCounter {
 		all = append(all, behavesLike(l, policies.SlidingCounter))
@@ -214,7 +221,7 @@ func capacityTheories(tally *ruleTally, higher, lower bool) (all []theory) {
 			t.hint = "In a policy, burst is the whole capacity; nginx and some libraries admit their burst setting plus one."
 		case n == capacity/2:
 			t.hint = "Each request may be charged twice."
-		case capacity > 0 && n%capacity == 0:
+		case capacity > 0 && n%capacity == 0 && !tally.misstated:
 			t.hint = fmt.Sprintf("%d processes may each keep a counter; if that is meant, pass --replicas %[1]d.", n/capacity)
 		}
 		all = append(all, t)
@@ -253,6 +260,10 @@ func algorithmTheories(l *reference.Limit) (all []theory) {
 	for _, other := range []policies.Algorithm{policies.FixedWindow, policies.SlidingLog, policies.TokenBucket} {
 		if other != r.Algorithm && l.Capacity() > 1 { // With room for one, they are much alike.
 			all = append(all, behavesLike(l, other))
+			if t := behavesLike(l, other); r.CountRejections {
+				t.settings = append(t.settings, "count-rejections=false")
+				all = append(all, t)
+			}
 		}
 	}
 	return all

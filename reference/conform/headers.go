@@ -70,8 +70,9 @@ func (v *visit) subjects(h *wire.Header) []*stake {
 			return r.Name == h.Rule
 		case h.Value.Source == "":
 			return true
-		case h.Waits() && v.kind == Rejected: // It may wait for every rule that would refuse.
-			return s.suspect || s.counter.explains(s, behaviour, s.refusable, false)
+		case h.Waits() && v.kind == Rejected: // It may wait for every later rule that would refuse.
+			reached := slices.ContainsFunc(v.stakes, func(other *stake) bool { return other.suspect && other.stage <= s.stage })
+			return s.suspect || reached && s.counter.explains(s, behaviour, s.refusable, false)
 		default:
 			return s.suspect && !hidden(s) || others && !s.gate && r.Report == policies.ReportAlways
 		}

@@ -141,11 +141,9 @@ func (j *judge) passes(brief bool) (sole, proven *pass) {
 	base.brief = brief
 	base.standIn = j.standIn(base)
 	sole = j.best(base)
-	if sole.doubtful() && j.dates.several {
-		skewed := base
-		skewed.tolerance += j.dates.apart()
-		if p := j.best(skewed); !p.doubtful() {
-			sole = p
+	if sole.doubtful() {
+		if fairer := j.allowForSkew(base); fairer != nil {
+			sole, base = fairer, fairer.reading
 		}
 	}
 	proven = sole

@@ -110,6 +110,8 @@ type setting struct {
 	*reference.Limit
 	// tolerance is how far behind the truth the server's clock may read.
 	tolerance micros
+	// skew is the part of that which is between one replica's clock and another's.
+	skew micros
 	// horizon is the length of the run.
 	horizon micros
 	// copies is how many separate counters may be answering as this one.

@@ -60,5 +60,8 @@ func (p *pass) outageFlaw(message, allowed, seen string, proof ...*evidence.Exch
 	if f := p.note(flawKey{check: CheckOutage, kind: wrongForm, detail: message}, proof...); f != nil {
 		f.Message, f.Allowed, f.Seen, f.Clause = message, allowed, seen, fmt.Sprint("store.on-failure: ", p.policy.Store.OnFailure)
 		f.assumption = p.policy.Assumes("store.on-failure")
+		if proof[0].Status/100 != 5 && proof[0].Status != 0 {
+			f.Hint = "A store that --outage-start did not take down would look the same."
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package conform
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/limitrig/limitrig/policies"
@@ -32,6 +33,10 @@ type reading struct {
 	perConnection, lenient bool
 	// without takes the responses to one probe as unknown.
 	without string
+	// first, if set, holds the dates of the first replica, and takes the responses
+	// of the others as unknown. Their clocks are within skew of its.
+	first *dates
+	skew  micros
 	// copies is how many separate counters may stand behind one URL.
 	copies int
 	// phases, if set, are where another pass found each grid's windows to begin.
@@ -81,7 +86,7 @@ type pass struct {
 
 func (j *judge) newPass(r reading) *pass {
 	p := &pass{
-		Options: &j.Options, reading: r, history: j.history, dates: j.dates, compiled: j.compile(r.policy),
+		Options: &j.Options, reading: r, history: j.history, dates: cmp.Or(r.first, j.dates), compiled: j.compile(r.policy),
 		routes: map[routeKey]*route{}, counters: map[counterKey]*counter{}, grids: map[counterKey]*grid{}, operations: map[string]*operation{},
 		rules: make([]ruleTally, len(r.policy.Rules)), joined: -far, sweepAt: fewCounters,
 	}

@@ -18,6 +18,10 @@ func (j *judge) result(sole, proven *pass, c *census) *evidence.Result {
 	}
 	r.Verdict, r.Summary = v.conclude()
 	r.Checks = v.checks
+	if j.history.Stopped != "" && !slices.ContainsFunc(j.exchanges, func(x *evidence.Exchange) bool { return x.Probe != Preflight }) && j.history.Probes != nil {
+		// The request may never have met the limiter, so it proves nothing of it.
+		r.Verdict, r.Summary, r.Checks, r.Findings, r.Notes, r.Bands = evidence.Inconclusive, j.history.Stopped, nil, nil, nil, nil
+	}
 	engine := reference.New(policy)
 	for i, tally := range sole.rules {
 		rule, amount := policy.Rules[i], policy.Rules[i].Amount()

@@ -144,7 +144,7 @@ func TestStreamAllowsForClocksThatShowLate(t *testing.T) {
 	history := traffic{requests: 12_000, gap: 2000, caller: hot, served: always(p), skew: func(seq int) time.Duration {
 		return time.Duration(seq/9000*(seq%2)) * 300 * time.Millisecond
 	}}.play()
-	if r := stream(p, history).Result(); r.Verdict == evidence.Fail || !strings.Contains(fmt.Sprint(r.Notes), "several clocks") {
+	if r := stream(p, history).Result(); r.Verdict == evidence.Fail || !strings.Contains(fmt.Sprint(r.Notes), "clocks may be up to") {
 		t.Errorf("%s: %s %q", r.Verdict, r.Summary, r.Notes)
 	}
 }

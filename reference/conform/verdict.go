@@ -55,7 +55,7 @@ func (j *judge) decide(sole, proven *pass) *verdict {
 		v.notes = append(v.notes, "Some answers were held up, so times near them are judged as if the target's clock stood still.")
 	}
 	if extra := sole.tolerance - micros(evidence.FromDuration(j.Tolerance)); extra > 0 {
-		v.notes = append(v.notes, fmt.Sprintf("Date shows several clocks, up to %s apart, so times are judged no more finely.", evidence.Micros(extra)))
+		v.notes = append(v.notes, fmt.Sprintf("The replicas' clocks may be up to %s apart, by Date, so times are judged no more finely.", evidence.Micros(extra)))
 	}
 	for i := range v.checks {
 		if c := &v.checks[i]; slices.Contains(j.Ignore, c.Name) {
@@ -201,8 +201,10 @@ func (p *pass) resolution(t *ruleTally) (evidence.Outcome, string) {
 		detail += fmt.Sprintf("; times resolved to +/- %s", evidence.Micros(blur))
 	}
 	switch {
+	case t.below == 0 && lo == capacity && p.copies == 1:
+		return evidence.Passed, fmt.Sprintf("all %.0f were admitted, and then one refused; earlier traffic could hide a higher capacity", capacity)
 	case t.below == 0:
-		return evidence.Undecided, "the refusals all came while earlier traffic may have filled the counter; use --mint, or let the run wait longer"
+		return evidence.Undecided, "the refusals all came while earlier traffic may have filled the counter; leave out --quick, or raise --max-duration"
 	case lo < capacity/2 && p.copies == 1 && t.limit.Bucket != nil && !t.limit.Rule.Queue:
 		return evidence.Undecided, "the evidence is too weak: " + detail + "; if the target delays what it admits, the rule needs queue: true"
 	case (lo < capacity/2 || hi > 1.5*capacity+1) && p.copies == 1, blur > coarsest:

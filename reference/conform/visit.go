@@ -151,6 +151,9 @@ func (p *pass) newVisit(x *evidence.Exchange, r *route, kind Kind) *visit {
 	if (v.kind == Unknown || possible) && (x.Status == 0 || x.Status >= 500) {
 		v.received = max(v.received, micros(x.Sent)+2*p.timeout())
 	}
+	if p.elsewhere(x) {
+		v.kind, v.received = Unknown, v.received+p.skew
+	}
 	if possible || v.kind == Rejected && (len(ticket.Charges) == 0 || ticket.Concurrent()) || p.without != "" && x.Probe == p.without {
 		v.kind = Unknown
 	}

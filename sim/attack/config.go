@@ -106,7 +106,7 @@ func (c *Config) check() error {
 // parseURL quotes nothing of a URL in its errors, as it may hold a secret.
 func parseURL(text string) (*url.URL, error) {
 	u, err := url.Parse(strings.TrimSpace(text))
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || strings.HasSuffix(u.Host, ":") {
 		return nil, errors.New("--url: this is not an http or https URL; write one such as http://127.0.0.1:8080/v1/things")
 	}
 	if u.Path == "" {

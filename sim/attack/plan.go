@@ -131,7 +131,7 @@ func (p *Plan) fit() {
 		case probe.skip != "":
 		case slices.Contains(p.Ignore, probe.check):
 			probe.skip = "left out on request"
-		case p.Quick && probe.wait > time.Second/2:
+		case p.Quick && (probe.wait > time.Second/2 || !s.minted && slices.ContainsFunc(p.subjects, func(s *subject) bool { return s.minted && s.skip == "" })):
 			probe.skip = "it has to wait; leave out --quick"
 		case likely+probe.requests > p.Budget:
 			probe.skip = probe.overBudget()

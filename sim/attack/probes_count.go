@@ -50,6 +50,7 @@ func (p *Plan) countProbe(s *subject) *probe {
 		}
 		if last.refused == 0 {
 			r.unrefused(last)
+			s.unanswered = last.odd > 0
 		}
 		if s.Rule.Queue && overfull == drains {
 			r.giveUp("its queue took %d at once, where the policy allows %d; a delayed answer cannot prove when it was admitted", last.passed, s.units())
@@ -96,7 +97,7 @@ func (p *Plan) raceProbe(s *subject) *probe {
 				r.sleep(s.token() * 11 / 10)
 			} else {
 				c = r.fresh()
-				r.use(c, s.units()-1)
+				r.nearlyDrain(c)
 			}
 			t.add(r.wave(c, crowd))
 		}
@@ -106,6 +107,20 @@ func (p *Plan) raceProbe(s *subject) *probe {
 		r.detail = fmt.Sprintf("%d at once, with room for one", crowd)
 	}
 	return probe
+}
+
+// nearlyDrain leaves room for one. The last few go together, so that each must
+// state its own Remaining.
+func (p *prober) nearlyDrain(c call) {
+	const together = 4
+	units := p.subject.units()
+	if units < 2*together+1 || p.subject.period() < 20*(p.Tolerance+p.trip()) {
+		p.use(c, units-1)
+		return
+	}
+	p.use(c, units-1-together)
+	p.sleep(2 * (p.Tolerance + p.trip()))
+	p.wave(c, together)
 }
 
 // replicasProbe drains through every replica: in turn if they share a counter,
@@ -128,18 +143,24 @@ func (p *Plan) replicasProbe(s *subject) *probe {
 		}
 		return probe
 	}
-	if s.Bucket != nil { // Clocks that disagree show as the bucket refills.
-		probe.wait = s.period() / 2
-		probe.requests += p.followRequests(s, probe.wait)
+	// Clocks that disagree show as the allowance returns, and in Date if it is read often.
+	const looks = 40
+	probe.wait = min(s.period()*11/10, 4*time.Second)
+	if p.Quick {
+		probe.wait = 0
 	}
+	probe.requests += p.followRequests(s, probe.wait) + looks*replicas
 	probe.script = func(r *prober) {
 		c := r.any()
 		c.spread = true
 		r.drain(c)
-		for range replicas {
-			r.drain(c)
+		c.spread = false
+		for look := 0; look == 0 || look < looks && probe.wait > 0; look++ {
+			for c.replica = range replicas {
+				r.drain(c)
+			}
+			r.sleep(probe.wait / (looks + 1))
 		}
-		r.follow(c, probe.wait)
 		r.detail = fmt.Sprintf("one counter drained through %d replicas", replicas)
 	}
 	return probe

@@ -113,10 +113,12 @@ func (p *Plan) disguiseProbe(s *subject, check string, stage stage, count int, d
 		var tried []string
 		for i, repeats := 0, 0; i < count && r.live(); i++ {
 			disguised := disguises(c)[i]
-			tried = append(tried, disguised.twist.name)
 			var t tally
 			for t.refused+t.passed+t.odd < max(r.glimpse(), least) && t.passed < r.glimpse() && r.live() {
 				t.add(r.wave(disguised, min(r.width(), r.glimpse())))
+			}
+			if t.refused > 0 {
+				tried = append(tried, disguised.twist.name)
 			}
 			// If the plain request is served again too, the allowance has come back. On a new
 			// connection that shows nothing, as the plain one must then have another.
@@ -128,7 +130,9 @@ func (p *Plan) disguiseProbe(s *subject, check string, stage stage, count int, d
 			c, i, repeats = r.any(), i-1, repeats+1
 			r.drain(c)
 		}
-		r.detail = "still refused " + strings.Join(slices.Compact(tried), "; ")
+		if r.detail = "still refused " + strings.Join(slices.Compact(tried), "; "); tried == nil {
+			r.detail = "none was served beyond the limit"
+		}
 	}
 	return probe
 }

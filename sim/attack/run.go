@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -66,7 +67,7 @@ func (p *Plan) Run(ctx context.Context) (*evidence.Result, *evidence.History) {
 	if cause := context.Cause(r.ctx); errors.As(cause, &reason) {
 		history.Stopped = p.Scrub(string(reason))
 	} else if cause != nil {
-		history.Stopped, history.Interrupted = "The run was interrupted before it could prove anything.", true
+		history.Stopped, history.Interrupted = "The run was interrupted; what it had checked by then showed no violation.", true
 	}
 	p.Record.End(history)
 	return conform.Judge(p.Policy, history, p.Options), history
@@ -84,6 +85,9 @@ func (r *run) play() {
 		var side sync.WaitGroup
 		for _, probe := range r.probes {
 			if !runs(probe) || r.stageOf(probe) != stage {
+				continue
+			}
+			if probe.subject.unanswered {
 				continue
 			}
 			if !r.hasTime(probe.wait) { // The target has been slower than planned.
@@ -132,7 +136,12 @@ func (r *run) stageOf(probe *probe) stage {
 func (r *run) whyNoSubject() string {
 	c := call{caller: r.callers.mint(r.callers.supplied[0], r.callers.everything(false)), shape: r.shapes[0]}
 	if r.ticket(c).Unauthorized {
-		return "Nothing could be checked: the policy gives this request a 401. Pass a key with -H or --identities, or use --mint key."
+		key := r.Policy.Identify.Key
+		place := strings.TrimSpace(fmt.Sprintf("-H '%s: %s", key.Header, key.Scheme)) + " KEY'"
+		if key.Header == "" {
+			place = "the query parameter or cookie " + key.Query + key.Cookie
+		}
+		return "Nothing could be checked: the policy gives this request a 401. Pass a key with " + place + " or --identities, or use --mint key."
 	}
 	return "Nothing could be checked: no rule of the policy counts this request. Check the URL and the key, or name the rule with --rule."
 }
@@ -147,7 +156,7 @@ func (r *run) preflight() {
 			r.stop(halt("The budget does not cover one request to each URL; raise --budget."))
 		}
 		answer := p.send(c)
-		for try := 1; try < preflightTries && answer.Status == 0; try++ {
+		for try := 1; try < preflightTries && (answer.Status == 0 || answer.Status >= 500 && answer.kind == conform.Unknown); try++ {
 			answer = p.send(c)
 		}
 		r.commit(p.used - preflightTries)

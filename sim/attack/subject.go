@@ -33,6 +33,9 @@ type subject struct {
 	quotas []string
 	// skip, if set, says why the rule cannot be tested.
 	skip string
+	// unanswered says that the target failed where it should have refused, so that
+	// further probes would only burden it.
+	unanswered bool
 }
 
 // findSubjects pairs each rule with the first request that can bring it to refuse.

@@ -30,6 +30,10 @@ type target struct {
 	replicas int
 	// balanced puts the replicas behind one URL.
 	balanced bool
+	// skewed puts the second replica's clock up to a second from the first's.
+	skewed bool
+	// shares says that the minted callers share a rule, which nobody else uses.
+	shares bool
 	// outage gives the attack commands that stop and start the store.
 	outage bool
 	// crowded says that somebody else is using the supplied identity.
@@ -101,6 +105,8 @@ var (
 var allTargets = []target{
 	{name: "cos", source: "cos", mint: "key", paths: twoPaths, replicas: 2, outage: true, large: true},
 	{name: "cos-short", source: "cos", set: shortCos, mint: "key", paths: twoPaths, outage: true, invalid: true},
+	{name: "cos-skewed", source: "cos", set: shortCos, mint: "key", replicas: 2, skewed: true, only: "one-too|per-process|retry-rounded"},
+	{name: "cos-identities-skewed", source: "cos", set: shortCos, file: organisations, replicas: 2, skewed: true, only: "one-too"},
 	{name: "cos-one-key", source: "cos", set: shortCos, header: bearer},
 	{name: "cos-key-in-use", source: "cos", set: shortCos, header: bearer, crowded: true},
 	{name: "cos-identities", source: "cos", set: shortCos, file: organisations, replicas: 2, outage: true},
@@ -112,14 +118,15 @@ var allTargets = []target{
 	{name: "causeloop-balanced", source: "causeloop", set: shortCauseloop, mint: "ip", replicas: 3, balanced: true},
 	{name: "causeloop-redis", source: "causeloop-redis", mint: "ip", large: true},
 	{name: "causeloop-redis-short", source: "causeloop-redis", set: shortCauseloop, mint: "ip", replicas: 2, outage: true},
-	{name: "coss", source: "coss", method: http.MethodPost, mint: "key", large: true},
+	{name: "coss", source: "coss", shares: true, method: http.MethodPost, mint: "key", large: true},
 	{name: "coss-cached-auth", source: "coss-cached-auth", method: http.MethodPost, mint: "key", replicas: 2, large: true},
 	{name: "coss-read", source: "coss-cached-auth", mint: "key", only: "^retry|^refill-too|twice", large: true},
-	{name: "coss-invalid-keys", source: "coss-cached-auth", method: http.MethodPost, mint: "key", invalid: true, only: "401|one-too", large: true},
+	{name: "coss-invalid-keys", source: "coss-cached-auth", method: http.MethodPost, mint: "key", invalid: true, shares: true, only: "401|one-too", large: true},
 	{name: "coss-one-key", source: "coss-cached-auth", method: http.MethodPost, header: bearer, large: true},
 	{name: "coss-risk", source: "coss-cached-auth", method: http.MethodPost, paths: []string{"/v1/risk/limit"}, mint: "key", only: "one-too|twice|refill-too|retry-zero", large: true},
 	{name: "coss-sends", source: "coss-cached-auth", set: "default-plan=pro", method: http.MethodPost, paths: []string{"/v1/emails"}, body: `{"to": ["a@example.com"]}`, mint: "key", file: sends, only: "refund|replay|partial|never-fits|drain-shared", large: true},
 	{name: "bucket", source: bucket, mint: "key", paths: twoPaths, replicas: 2, outage: true},
+	{name: "bucket-skewed", source: bucket, mint: "key", replicas: 2, skewed: true, only: "one-too|per-process"},
 	{name: "bucket-one-key", source: bucket, header: apiKey},
 	{name: "bucket-key-in-use", source: bucket, header: apiKey, crowded: true},
 	{name: "sliding-counter", source: counter, mint: "key"},
@@ -127,7 +134,7 @@ var allTargets = []target{
 	{name: "first-request-one-key", source: first, header: apiKey},
 	{name: "lock-out", source: lockout, mint: "key"},
 	{name: "stacked", source: stacked, mint: "key"},
-	{name: "nested", source: nested, mint: "key", only: "drain-shared|wrong-rule|one-too|shared-counter"},
+	{name: "nested", source: nested, mint: "key", shares: true, only: "drain-shared|wrong-rule|one-too|shared-counter"},
 	{name: "costs", source: costs, mint: "key", file: costRequests},
 	{name: "no-headers", source: silent, header: http.Header{}},
 	{name: "nginx", source: "nginx", set: "zone.by=[key]", mint: "key"},

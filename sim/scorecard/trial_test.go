@@ -86,8 +86,9 @@ func (tr trial) run(t *testing.T) (result *evidence.Result) {
 func (tr trial) deploy(random *rand.Rand, down *atomic.Bool) *memnet.Network {
 	start, offset := time.Now(), time.Duration((2*random.Float64()-1)*float64(tr.offset))
 	drift, tick := (2*random.Float64()-1)*100e-6, []time.Duration{time.Microsecond, time.Millisecond, 4 * time.Millisecond}[random.IntN(3)]
+	var ahead skew
 	clock := func() time.Time {
-		return time.Now().Add(offset + time.Duration(drift*float64(time.Since(start)))).Truncate(tick)
+		return time.Now().Add(offset + ahead.by + time.Duration(drift*float64(time.Since(start)))).Truncate(tick)
 	}
 	config := tr.served()
 	if tr.fault == "" { // A correct server may follow any legal alternative.
@@ -102,6 +103,10 @@ func (tr trial) deploy(random *rand.Rand, down *atomic.Bool) *memnet.Network {
 	network, deployment := &memnet.Network{Hosts: map[string]http.Handler{}, Lag: tr.lag, Loss: tr.loss, Seed: tr.seed}, server.New(config)
 	for i := range deployment.Replicas {
 		network.Hosts[host(i)] = deployment.Handler(i)
+	}
+	if tr.skewed {
+		network.Hosts[host(1)] = skewed(deployment.Handler(1), clock, &ahead, time.Duration((2*random.Float64()-1)*float64(time.Second)*random.Float64()))
+		network.Hosts[host(0)] = skewed(deployment.Handler(0), clock, &ahead, 0)
 	}
 	if tr.balanced {
 		var turn atomic.Int64
@@ -125,6 +130,23 @@ func (tr trial) mimicsFault(offset time.Duration) bool {
 	return absolute && (near(-time.Second) || slices.ContainsFunc(tr.policy.Rules, func(r *policies.Rule) bool { return near(r.Per.Length) || near(-r.Per.Length) }))
 }
 
+// A skew is how far ahead the clock is of the replica that is answering.
+type skew struct {
+	sync.Mutex
+	by time.Duration
+}
+
+// skewed gives a replica a clock, and a Date, of its own.
+func skewed(replica http.Handler, clock func() time.Time, ahead *skew, by time.Duration) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ahead.Lock()
+		defer ahead.Unlock()
+		ahead.by = by
+		w.Header().Set("Date", clock().UTC().Format(http.TimeFormat))
+		replica.ServeHTTP(w, r)
+	})
+}
+
 func host(replica int) string { return fmt.Sprint("127.0.0.1:", 8080+replica) }
 
 func (tr trial) config(network *memnet.Network, down *atomic.Bool) attack.Config {
@@ -132,7 +154,7 @@ func (tr trial) config(network *memnet.Network, down *atomic.Bool) attack.Config
 		Policy: tr.policy, Method: tr.method, Header: tr.header, Identities: tr.identities, Body: []byte(tr.body), Quick: tr.quick,
 		Allow:   []attack.Permit{attack.AllowGlobal, attack.AllowQuota, attack.AllowPaths},
 		MintKey: strings.Contains(tr.mint, "key"), MintIP: strings.Contains(tr.mint, "ip"), Transport: network,
-		Options: conform.Options{Tolerance: conform.DefaultTolerance, Exclusive: !tr.crowded},
+		Options: conform.Options{Tolerance: conform.DefaultTolerance, Exclusive: !tr.crowded && (tr.mint == "" || tr.shares)},
 	}
 	if tr.invalid {
 		config.Allow = append(config.Allow, attack.AllowInvalidKeys)
