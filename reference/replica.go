@@ -92,7 +92,9 @@ func (r *Replica) DecideInto(ctx context.Context, t *Ticket, now limiter.Time, d
 		case first.Limit.Role == Claim && !first.Fits:
 			d.Replayed = true
 		default:
-			d.Outcome, d.Refused = Rejected, r.refuse(ctx, d, charges[start:end])
+			if d.Outcome, d.Refused = Rejected, r.refuse(ctx, d, charges[start:end]); start == 0 {
+				return // Nothing that could be given back has been charged.
+			}
 			if err := r.giveBack(ctx, t, now, now, true, true); err != nil {
 				d.Err = err
 			}

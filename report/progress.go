@@ -36,7 +36,7 @@ func (p *Progress) Show(done float64) {
 	if p.terminal {
 		format, every = "\r%s\x1b[K", time.Second/4
 	}
-	fmt.Fprintf(p.w, format, fmt.Sprintf("%.0f%% done, about %s left; Ctrl-C gives the result so far", 100*done, left))
+	fmt.Fprintf(p.w, format, fmt.Sprintf("%d%% done, about %s left; Ctrl-C gives the result so far", int(100*done), left))
 	p.next, p.shown = now.Add(every), true
 }
 

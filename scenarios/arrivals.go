@@ -93,7 +93,12 @@ func (a *Arrivals) Read(batch []Arrival) int {
 			h.sender.choose(next)
 		}
 		var ok bool
-		if h.at, h.client, ok = h.source.next(); !ok {
+		if p, commonest := h.source.(*poisson); commonest { // A direct call is faster.
+			h.at, h.client, ok = p.next()
+		} else {
+			h.at, h.client, ok = h.source.next()
+		}
+		if !ok {
 			last := len(a.heads) - 1
 			*h, a.heads = a.heads[last], a.heads[:last]
 		}
@@ -198,13 +203,17 @@ func pick(sums []float64, random *rand.Rand) int {
 // Stream returns the random numbers of one part of one component of a run, which
 // no other's draws can disturb.
 func Stream(seed uint64, component, name string, part int) *rand.Rand {
+	return rand.New(generator(seed, component, name, part))
+}
+
+func generator(seed uint64, component, name string, part int) *rand.PCG {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d %s %d %s", seed, component, part, name))
 	padded := &struct {
 		rand.PCG
 		_ apart
 	}{}
 	padded.Seed(binary.BigEndian.Uint64(sum[:]), binary.BigEndian.Uint64(sum[8:]))
-	return rand.New(&padded.PCG)
+	return &padded.PCG
 }
 
 func micros(d policies.Duration) int64 { return time.Duration(d).Microseconds() }

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"math"
+	"math/bits"
 	"math/rand/v2"
 	"time"
 )
@@ -27,7 +28,7 @@ func (s *sender) sources(seed uint64, clients stride, start time.Time) (sources 
 	case s.Arrivals == Poisson:
 		total := s.popularity(stride{0, 1}, nil)
 		for i := clients.first; i < min(s.Clients, Partitions); i += clients.step {
-			sources = append(sources, s.newPoisson(i, total, Stream(seed, "traffic", s.Name, i), start))
+			sources = append(sources, s.newPoisson(i, total, generator(seed, "traffic", s.Name, i), start))
 		}
 	case s.shaped():
 		sources = append(sources, turns(&shapedBeat{curve: newCurve(s.Group, start)}))
@@ -110,6 +111,8 @@ func (s *staggered) next() (at int64, client int, ok bool) {
 // poisson is the independent streams of a lane's clients merged into one: a
 // single stream at their total rate, with each request from a client at random.
 type poisson struct {
+	// random draws from pcg.
+	pcg    *rand.PCG
 	random *rand.Rand
 	// gap is the mean, in microseconds, or in one client's requests along a curve.
 	gap       float64
@@ -124,8 +127,8 @@ type poisson struct {
 	_       apart
 }
 
-func (s *sender) newPoisson(lane int, total float64, random *rand.Rand, start time.Time) *poisson {
-	p := &poisson{random: random, at: micros(s.From), until: micros(s.Until), first: lane, clients: s.lanes[lane].clients}
+func (s *sender) newPoisson(lane int, total float64, pcg *rand.PCG, start time.Time) *poisson {
+	p := &poisson{pcg: pcg, random: rand.New(pcg), at: micros(s.From), until: micros(s.Until), first: lane, clients: s.lanes[lane].clients}
 	if s.Zipf > 0 {
 		p.weights = make([]float64, p.clients)
 	}
@@ -165,7 +168,8 @@ func (p *poisson) next() (at int64, client int, ok bool) {
 	if p.weights != nil {
 		client = pick(p.weights, p.random)
 	} else {
-		client = p.random.IntN(p.clients)
+		scaled, _ := bits.Mul64(p.pcg.Uint64(), uint64(p.clients)) // Uneven by under 1 in 10^13.
+		client = int(scaled)
 	}
 	return p.at, p.first + client*Partitions, p.at < p.until
 }

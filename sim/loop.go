@@ -32,6 +32,7 @@ type loop struct {
 	batch    []scenarios.Arrival
 	buffer   [256]scenarios.Arrival
 	call     scenarios.Call
+	queued   [1]scenarios.Arrival
 	decision reference.Decision
 	calls    queue[scenarios.Call]
 	flights  queue[*flight]
@@ -134,8 +135,8 @@ func (l *loop) play(horizon time.Duration, steps int) bool {
 		case min(a.At, l.due) >= horizon:
 			return true
 		case a.At < l.due:
-			l.batch, l.now = l.batch[1:], a.At
-			l.send(a, nil)
+			sent := l.send(l.batch, min(horizon, l.due), nil)
+			l.batch, steps = l.batch[sent:], steps+1-sent
 		default:
 			l.wake()
 		}
@@ -178,97 +179,10 @@ func (l *loop) wake() {
 		l.proceed(f)
 	default:
 		l.calls.pop(&l.call)
-		l.send(&l.call.Arrival, &l.call)
+		l.queued[0] = l.call.Arrival
+		l.send(l.queued[:], never, &l.call)
 	}
 	l.review()
 }
 
 func (l *loop) review() { l.due = min(l.deployment.writes.due(), l.flights.due(), l.calls.due()) }
-
-// send decides one request. c is nil for a first attempt that was not queued.
-func (l *loop) send(a *scenarios.Arrival, c *scenarios.Call) {
-	g := &l.groups[a.Group]
-	k, position := &g.kinds[a.Kind], a.Client>>(l.shift&63)
-	if k.WebSocket {
-		g.calls.messages++
-		l.react(l.callOf(a, c), a.At, scenarios.Told{Status: statusDone, RetryAfter: scenarios.Absent, Remaining: scenarios.Absent})
-		return
-	}
-	for i, t := range k.tables {
-		k.ticket.Charges[i].Key = t.first + reference.Key(t.position(position, a.Alias))
-	}
-	r := &l.deployment.replicas[0]
-	if len(l.deployment.replicas) > 1 {
-		r = &l.deployment.replicas[l.balance(a)]
-	}
-	d := &l.decision
-	r.DecideInto(l.ctx, &k.ticket, l.deployment.begin(r, a.At), d)
-	if l.tally.count(k, r, &g.clients[position], d.Outcome); d.Outcome == reference.Admitted && d.Err == nil && !d.Replayed {
-		k.plain++
-	} else {
-		l.tally.countUnusual(k, r, &g.clients[position], d)
-		l.check(d.Err)
-	}
-	if !k.simple {
-		l.follow(k, l.callOf(a, c), r, d)
-	} else if a.Client < k.followed && d.Outcome == reference.Admitted {
-		l.raisePeaks(k, a, d.Replayed, anyRule)
-	}
-}
-
-func (l *loop) callOf(a *scenarios.Arrival, c *scenarios.Call) *scenarios.Call {
-	if c == nil {
-		l.call, c = a.Call(), &l.call
-	}
-	return c
-}
-
-// follow does what comes of a decision.
-func (l *loop) follow(k *kind, c *scenarios.Call, r *replica, d *reference.Decision) {
-	g, at := &l.groups[c.Group], c.At+l.deployment.spent
-	if c.Attempt > 0 {
-		g.calls.retries++
-	}
-	if l.tracer != nil {
-		l.tracer.decision(g.Group, c, r, &k.ticket, d)
-	}
-	var told scenarios.Told
-	if g.Client != nil {
-		told = l.teller.tell(&k.ticket, d, l.deployment.trueTime(at), g.Client.SlowBelow > 0)
-	}
-	switch {
-	case d.Outcome == reference.Admitted && k.flies:
-		l.launch(flight{kind: k, call: *c, replica: r, decision: *d, told: told}, at)
-	case d.Outcome == reference.Admitted:
-		l.raisePeaks(k, &c.Arrival, d.Replayed, anyRule)
-		l.answer(c, at, told, succeeded)
-	case d.Outcome == reference.Unauthorized:
-		if k.flies {
-			l.check(r.Release(l.ctx, &k.ticket, *d, d.At))
-		}
-		l.answer(c, at, told, failed)
-	default:
-		l.answer(c, at, told, abandoned)
-	}
-	l.due = min(l.due, l.deployment.writes.due())
-}
-
-// answer gives a client its response. The call has this ending unless it is retried.
-func (l *loop) answer(c *scenarios.Call, at time.Duration, told scenarios.Told, e ending) {
-	g, took := &l.groups[c.Group], at-c.First
-	if g.Client == nil || !l.react(c, at, told) {
-		g.calls.end(e, took)
-	}
-}
-
-// react queues what the client sends next, and reports whether that is a retry.
-func (l *loop) react(c *scenarios.Call, at time.Duration, told scenarios.Told) bool {
-	if !l.arrivals.React(c, at, told) {
-		return false
-	}
-	if c.At < l.end {
-		l.calls.push(l.now, c.At, c)
-		l.due = min(l.due, c.At)
-	}
-	return c.Attempt > 0
-}

@@ -92,7 +92,7 @@ func (f *attackFlags) plan(cmd *cobra.Command, ref string) (*attack.Plan, error)
 		return nil, err
 	}
 	t, log := &f.target, cmd.ErrOrStderr()
-	if err := within("replicas", t.Replicas, 1, mostReplicas); err != nil {
+	if err := within("replicas", t.Replicas, mostReplicas); err != nil {
 		return nil, err
 	}
 	if err := t.complete(p); err != nil {

@@ -90,10 +90,10 @@ func (d *duration) String() string { return policies.Duration(*d).String() }
 
 func (*duration) Type() string { return "duration" }
 
-// within returns an error unless the value of a flag is in a range.
-func within(flag string, value, least, most int) error {
-	if value < least || value > most {
-		return fmt.Errorf("--%s: %d is out of range; write a number from %d to %d", flag, value, least, most)
+// within returns an error unless the value of a flag is from 1 to most.
+func within(flag string, value, most int) error {
+	if value < 1 || value > most {
+		return fmt.Errorf("--%s: %d is out of range; write a number from 1 to %d", flag, value, most)
 	}
 	return nil
 }

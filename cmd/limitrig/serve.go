@@ -52,7 +52,7 @@ func (f *serveFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	config := server.Config{Replicas: f.replicas, Log: server.NewLog(cmd.ErrOrStderr())}
-	if err := within("replicas", f.replicas, 1, mostReplicas); err != nil {
+	if err := within("replicas", f.replicas, mostReplicas); err != nil {
 		return err
 	}
 	if config.Policy, err = f.load(args[0]); err != nil {

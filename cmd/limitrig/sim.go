@@ -99,7 +99,7 @@ func (f *simFlags) checkSim(inputs []string) error {
 		}
 		inputs = append(inputs, f.trace)
 	}
-	return errors.Join(within("runs", f.runs, 1, maxRuns), f.check(inputs...))
+	return errors.Join(within("runs", f.runs, maxRuns), f.check(inputs...))
 }
 
 func (f *simFlags) simulate(cmd *cobra.Command, s *scenarios.Scenario, all []*policies.Policy, options sim.Options) (_ *evidence.Result, err error) {

@@ -44,7 +44,7 @@ func (f *targetFlags) addFlags(cmd *cobra.Command) {
 // complete fills in the configuration, for a policy.
 func (f *targetFlags) complete(p *policies.Policy) (err error) {
 	f.Policy, f.Header = p, http.Header{}
-	if err := within("budget", f.Budget, 1, 1<<40); err != nil {
+	if err := within("budget", f.Budget, 1<<40); err != nil {
 		return err
 	}
 	if f.Timeout <= 0 || f.MaxDuration <= 0 {
