@@ -20,6 +20,7 @@ func Terminal(w io.Writer, r *evidence.Result) error {
 		block(v.Calls.lines()...),
 		block(v.Losers.lines()...),
 		v.Backend,
+		v.Load.text(),
 		block(v.Compared.lines()...),
 	}
 	for _, t := range append(v.Estimates, v.Checks) {

@@ -27,6 +27,9 @@ type view struct {
 	Estimates               []table
 	Backend                 string
 
+	// Load is nil unless the run was one.
+	Load *loadView
+
 	// Explained are the rules of a linted policy.
 	Explained    []finding
 	Findings     []finding
@@ -47,6 +50,7 @@ func newView(r *evidence.Result, limit int, verbose bool) view {
 		Rules:    ruleTable(exercised, limit, verbose),
 		Checks:   checkTable(r.Checks, limit),
 		Notes:    notes(r.Notes, limit),
+		Load:     newLoadView(r),
 
 		Calls: callTable(r, limit), Losers: loserTable(r, limit, verbose), Backend: backendText(r.Backend),
 		Estimates: []table{estimateTable(r, limit, verbose)},
@@ -54,8 +58,8 @@ func newView(r *evidence.Result, limit int, verbose bool) view {
 	if len(idle) > 0 {
 		v.Idle = prose("Never exercised: " + strings.Join(idle, ", "))
 	}
-	if verbose || r.Mode == evidence.Simulation {
-		v.Groups = shareTable(several(r.Groups), limit, groupTitle(r.Mode))
+	if verbose || r.Mode == evidence.Simulation || r.Load != nil {
+		v.Groups = shareTable(several(r.Groups), limit, groupTitle(r.Mode, r.Load))
 		v.Replicas = shareTable(several(r.Replicas), limit, "Replica")
 	}
 	findings, moreFindings := first(r.Findings, limit, "finding")
@@ -84,8 +88,8 @@ func notes(all []string, limit int) []string {
 	return texts
 }
 
-func groupTitle(mode evidence.Mode) string {
-	if mode == evidence.Simulation {
+func groupTitle(mode evidence.Mode, load *evidence.Load) string {
+	if mode == evidence.Simulation || load != nil {
 		return "Group"
 	}
 	return "Probe"

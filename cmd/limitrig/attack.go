@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"runtime"
 	"time"
@@ -12,7 +13,9 @@ import (
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/conform"
+	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/report"
+	"github.com/limitrig/limitrig/scenarios"
 	"github.com/limitrig/limitrig/sim/attack"
 	"github.com/limitrig/limitrig/sim/recording"
 )
@@ -20,6 +23,7 @@ import (
 type attackFlags struct {
 	outputs
 	settings
+	load                   loadFlags
 	target                 targetFlags
 	allow                  []string
 	outageStart, outageEnd string
@@ -31,15 +35,18 @@ func newAttack() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "attack POLICY --url URL",
 		Short: "Judge a live deployment against a policy",
-		Long: `Send probes planned from the policy, and judge every response against it.
+		Long: `Send probes planned from the policy, or with --rate or --scenario send load, and
+judge every response against the policy.
 A violation is reported only when no timing of the requests can explain it.`,
 		Example: `  limitrig attack cos --mint key --url http://127.0.0.1:8080/v1/things
-  limitrig attack cos -H 'Authorization: Bearer ${API_KEY}' --exclusive --url http://127.0.0.1:8080/v1/things`,
+  limitrig attack cos -H 'Authorization: Bearer ${API_KEY}' --exclusive --url http://127.0.0.1:8080/v1/things
+  limitrig attack cos --mint key --url http://127.0.0.1:8080/v1/things --rate 500/s --duration 30s --threshold 'p99<50ms'`,
 		Args: arguments(1, 1), ValidArgsFunction: builtins(policies.Library), RunE: f.run,
 	}
 	f.addFlags(cmd)
 	f.addFlag(cmd)
 	f.target.addFlags(cmd)
+	f.load.addFlags(cmd)
 	addJudgeFlags(cmd, &f.target.Options)
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.target.Only, "only", nil, "make only these `CHECKS`, and count")
@@ -62,71 +69,127 @@ func addJudgeFlags(cmd *cobra.Command, o *conform.Options) {
 	durationVar(cmd, &o.Tolerance, "tolerance", conform.DefaultTolerance, "how far behind the truth the server's clock may read")
 }
 
+// A campaign is probes or load, planned.
+type campaign struct {
+	plan interface {
+		Describe(w io.Writer, detail bool)
+		Remote() bool
+	}
+	run func(*recording.Writer) (*evidence.Result, error)
+}
+
 func (f *attackFlags) run(cmd *cobra.Command, args []string) error {
-	plan, err := f.plan(cmd, args[0])
+	c, err := f.plan(cmd, args[0])
 	if err != nil {
 		return err
 	}
 	if f.target.dryRun {
-		plan.Describe(cmd.OutOrStdout(), true)
+		c.plan.Describe(cmd.OutOrStdout(), true)
 		return nil
 	}
-	plan.Describe(cmd.ErrOrStderr(), false)
-	if err := f.target.confirm(cmd, plan.Remote()); err != nil {
+	c.plan.Describe(cmd.ErrOrStderr(), false)
+	if err := f.target.confirm(cmd, c.plan.Remote()); err != nil {
 		return err
 	}
-	if plan.Record, err = recording.Create(f.record); err != nil {
+	record, err := recording.Create(f.record)
+	if err != nil {
 		return fmt.Errorf("--record: %w", err)
 	}
-	result, _ := plan.Run(cmd.Context())
-	unwritten, status := plan.Record.Close(), f.deliver(cmd, result)
+	result, err := c.run(record)
+	unwritten := record.Close()
+	if err != nil {
+		return err
+	}
+	status := f.deliver(cmd, result)
 	if unwritten != nil {
 		return fmt.Errorf("--record: %w; the recording is incomplete", unwritten)
 	}
 	return status
 }
 
-func (f *attackFlags) plan(cmd *cobra.Command, ref string) (*attack.Plan, error) {
-	p, err := f.load(ref)
+func (f *attackFlags) plan(cmd *cobra.Command, ref string) (*campaign, error) {
+	isLoad, err := f.load.asked(cmd)
+	if err == nil {
+		err = f.configure(cmd, ref)
+	}
 	if err != nil {
 		return nil, err
 	}
-	t, log := &f.target, cmd.ErrOrStderr()
-	if err := within("replicas", t.Replicas, mostReplicas); err != nil {
+	if isLoad {
+		plan, err := f.load.plan(cmd, f.target.Config)
+		return &campaign{plan, func(record *recording.Writer) (*evidence.Result, error) {
+			plan.Record = record
+			return f.load.run(cmd, plan)
+		}}, err
+	}
+	plan, err := attack.NewPlan(f.target.Config)
+	return &campaign{plan, func(record *recording.Writer) (*evidence.Result, error) {
+		plan.Record = record
+		result, _ := plan.Run(cmd.Context())
+		return result, nil
+	}}, err
+}
+
+// loadPolicy loads any scenario too, since each is checked against the other.
+func (f *attackFlags) loadPolicy(cmd *cobra.Command, ref string) (*policies.Policy, error) {
+	if !cmd.Flags().Changed("scenario") {
+		return f.settings.load(ref)
+	}
+	parsed, err := f.parse()
+	if err == nil {
+		f.load.config.Scenario, err = scenarios.Load(f.load.scenario)
+	}
+	if err != nil {
 		return nil, err
+	}
+	return f.load.config.Scenario.LoadPolicy(ref, parsed...)
+}
+
+func (f *attackFlags) configure(cmd *cobra.Command, ref string) error {
+	p, err := f.loadPolicy(cmd, ref)
+	if err != nil {
+		return err
+	}
+	t := &f.target
+	if err := within("replicas", t.Replicas, mostReplicas); err != nil {
+		return err
 	}
 	if err := t.complete(p); err != nil {
-		return nil, err
+		return err
 	}
-	if err := f.check(ref, t.body, t.identities, f.record); err != nil {
-		return nil, err
+	inputs := []string{ref, t.body, t.identities, t.ca, t.cert, t.certKey, f.load.scenario, f.load.targets}
+	if err := f.check(append(inputs, f.record)...); err != nil {
+		return err
 	}
 	if f.record != "" {
-		if err := checkWritable(f.record, []string{ref, t.body, t.identities}); err != nil {
-			return nil, fmt.Errorf("--record: %s %w", f.record, err)
+		if err := checkWritable(f.record, inputs); err != nil {
+			return fmt.Errorf("--record: %s %w", f.record, err)
 		}
 	}
 	for _, permit := range f.allow {
 		t.Allow = append(t.Allow, attack.Permit(permit))
 	}
-	t.StartOutage, t.EndOutage = shell(f.outageStart, log), shell(f.outageEnd, log)
-	t.Progress = func(line string) { fmt.Fprintln(log, report.Plain(line)) }
-	return attack.NewPlan(t.Config)
+	t.StartOutage, t.EndOutage = shell(cmd, f.outageStart), shell(cmd, f.outageEnd)
+	t.Progress = func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), report.Plain(line)) }
+	return nil
 }
 
 // shell returns a function that runs the user's command, or nil if there is none.
-func shell(command string, log io.Writer) func(context.Context) error {
+func shell(cmd *cobra.Command, command string) func(context.Context) error {
 	if command == "" {
 		return nil
 	}
-	return func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
-		defer cancel()
-		process := exec.CommandContext(ctx, "sh", "-c", command)
-		if runtime.GOOS == "windows" {
-			process = exec.CommandContext(ctx, "cmd", "/C", command)
-		}
-		process.Stdout, process.Stderr = log, log
-		return process.Run()
+	return func(ctx context.Context) error { return runShell(ctx, cmd, command, nil) }
+}
+
+// runShell adds to the environment, and logs what the command writes.
+func runShell(ctx context.Context, cmd *cobra.Command, command string, environment []string) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	process := exec.CommandContext(ctx, "sh", "-c", command)
+	if runtime.GOOS == "windows" {
+		process = exec.CommandContext(ctx, "cmd", "/C", command)
 	}
+	process.Env, process.Stdout, process.Stderr = append(os.Environ(), environment...), cmd.ErrOrStderr(), cmd.ErrOrStderr()
+	return process.Run()
 }

@@ -16,14 +16,16 @@ import (
 	"github.com/limitrig/limitrig/policies/yamlfile"
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/sim/attack"
+	"github.com/limitrig/limitrig/sim/send"
 )
 
 // targetFlags say what to send, and how much. Every command that sends has them.
 type targetFlags struct {
 	attack.Config
-	headers, mint    []string
-	body, identities string
-	yes, dryRun      bool
+	headers, mint            []string
+	body, identities         string
+	ca, cert, certKey, proxy string
+	yes, dryRun              bool
 }
 
 func (f *targetFlags) addFlags(cmd *cobra.Command) {
@@ -34,9 +36,14 @@ func (f *targetFlags) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&f.body, "body", "", "send this `FILE` as the body")
 	flags.StringVar(&f.identities, "identities", "", "take the callers, and further requests, from this `FILE`")
 	flags.StringSliceVar(&f.mint, "mint", nil, "make up callers: a `LIST` of key, if the target accepts any, and ip, if it believes the forwarding header")
-	flags.IntVar(&f.Budget, "budget", attack.DefaultBudget, "send at most this many requests")
+	flags.IntVar(&f.Budget, "budget", attack.DefaultBudget, "send at most this many requests; load has no default")
 	durationVar(cmd, &f.MaxDuration, "max-duration", attack.DefaultMaxDuration, "probe for at most this long")
 	durationVar(cmd, &f.Timeout, "timeout", conform.DefaultTimeout, "wait this long for each response")
+	flags.StringVar(&f.ca, "ca", "", "trust the authorities in this PEM `FILE`, in place of the system's")
+	flags.StringVar(&f.cert, "cert", "", "present the client certificate in this PEM `FILE`")
+	flags.StringVar(&f.certKey, "cert-key", "", "the PEM `FILE` with that certificate's key, if it is apart")
+	flags.StringVar(&f.proxy, "proxy", "", "send through the proxy at this `URL` (default from HTTPS_PROXY and HTTP_PROXY)")
+	flags.BoolVar(&f.HTTP2, "http2", false, "speak HTTP/2, and not HTTP/1.1")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan and send nothing")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "send to a host other than loopback without asking")
 }
@@ -69,6 +76,12 @@ func (f *targetFlags) complete(p *policies.Policy) (err error) {
 		if f.Body, err = os.ReadFile(f.body); err != nil {
 			return fmt.Errorf("--body: %w; give the path of a file that holds the body", err)
 		}
+	}
+	if f.TLS, err = send.LoadTLS(f.ca, f.cert, f.certKey); err != nil {
+		return err
+	}
+	if f.Proxy, err = send.ParseProxy(f.proxy); err != nil {
+		return err
 	}
 	f.Identities, err = loadIdentities(f.identities, p)
 	return err

@@ -22,8 +22,8 @@ func (p *pass) observed(t *ruleTally) string {
 	return detail
 }
 
-// remaining returns what a response says is left of the reported rule.
-func remaining(f *wire.Format, x *evidence.Exchange) (h *wire.Header, left int64) {
+// Remaining returns what a response says is left of the reported rule.
+func Remaining(f *wire.Format, x *evidence.Exchange) (h *wire.Header, left int64) {
 	for _, h := range f.Headers {
 		if lines := x.Header[h.Key]; lines != nil && h.Rule == "" && h.Value.Has(policies.QRemaining) {
 			statements, _ := h.Parse(lines) // A wrong form is judged elsewhere.
@@ -63,10 +63,10 @@ func (p *pass) judgeOffer(v *visit) {
 	if old.by == nil || old.by.Replica != s.Replica {
 		return
 	}
-	h, offered := remaining(p.format, old.by)
+	h, offered := Remaining(p.format, old.by)
 	least := offered - (k.sent.cost - old.spent)
 	// A count that was rounded up may offer one request too many.
-	if stated, left := remaining(p.format, s.Exchange); h != nil && (s.refused && least > 0 || s.passed && stated == h && left < least) {
+	if stated, left := Remaining(p.format, s.Exchange); h != nil && (s.refused && least > 0 || s.passed && stated == h && left < least) {
 		p.report(s, flawKey{check: headerCheck(h), rule: k.Rule.Name, kind: wrongValue, detail: "offer"}, func(f *evidence.Finding) {
 			f.Message = fmt.Sprintf("%s falls by more than the requests cost.", h.Name)
 			f.Allowed, f.Seen = fmt.Sprintf("at least %d, after %d", least, offered), fmt.Sprint(left)
@@ -123,7 +123,7 @@ func (p *pass) disguisedRefusal(exchanges []*evidence.Exchange) int {
 	}
 	spent := func(x *evidence.Exchange) bool {
 		_, waits := Promised(p.format, x)
-		h, left := remaining(p.format, x)
+		h, left := Remaining(p.format, x)
 		return waits && h != nil && left == 0
 	}
 	if slices.ContainsFunc(exchanges, func(x *evidence.Exchange) bool { return x.Status >= 400 && Classify(p.policy, x, false) == Rejected }) {

@@ -75,21 +75,11 @@ func (s *Stream) Add(x *evidence.Exchange, id *evidence.Identity) {
 		s.closeOpening()
 	}
 	if s.dates.read(x); !s.excerpt {
-		s.exchanges, s.callers[x.Identity], s.keptBytes = append(s.exchanges, x), id, s.keptBytes+size(x)
+		s.exchanges, s.callers[x.Identity], s.keptBytes = append(s.exchanges, x), id, s.keptBytes+x.Bulk()
 	} else if s.doubt() > 0 && (s.skewed == nil || s.skewed[0].tolerance < s.plain[0].tolerance+s.doubt()) {
 		s.joinSkewed(micros(x.Sent))
 	}
 	s.take(x, id)
-}
-
-func size(x *evidence.Exchange) int {
-	bytes := len(x.Body)
-	for _, lines := range x.Header {
-		for _, line := range lines {
-			bytes += len(line)
-		}
-	}
-	return bytes
 }
 
 func (s *Stream) take(x *evidence.Exchange, id *evidence.Identity) {

@@ -190,7 +190,7 @@ func (p *pass) newVisit(x *evidence.Exchange, r *route, kind Kind) *visit {
 
 func (p *pass) operationFor(name string, x *evidence.Exchange) *operation {
 	if p.operations[name] == nil {
-		fresh := strings.HasPrefix(x.Attributes[policies.AttrIdempotencyKey], FreshOperation) && p.joined == -far
+		fresh := strings.HasPrefix(x.Attributes[policies.AttrIdempotencyKey], FreshOperation) && p.joined == -far && !p.history.Incomplete
 		p.operations[name] = &operation{tried: !fresh, done: far}
 	}
 	return p.operations[name]

@@ -86,6 +86,17 @@ type Exchange struct {
 	BodyCut bool   `json:"body_cut,omitempty"`
 }
 
+// Bulk is the bytes of the response that x holds.
+func (x *Exchange) Bulk() int {
+	bytes := len(x.Body)
+	for _, lines := range x.Header {
+		for _, line := range lines {
+			bytes += len(line)
+		}
+	}
+	return bytes
+}
+
 // A History is what a live run saw: all that is needed to judge it again.
 type History struct {
 	// Start is the instant that the exchanges' times count from.

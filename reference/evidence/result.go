@@ -47,6 +47,8 @@ type Result struct {
 	Affected *Affected `json:"affected,omitempty"`
 	Backend  *Backend  `json:"backend,omitempty"`
 	Runs     *Runs     `json:"runs,omitempty"`
+	// Load is set by an attack that sends load.
+	Load *Load `json:"load,omitempty"`
 	// Compared has a result for each of several policies on the same traffic. The
 	// counts here are then those of the first.
 	Compared []Result `json:"compared,omitempty"`

@@ -1,17 +1,20 @@
 package attack
 
 import (
+	"cmp"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/netip"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/reference/wire"
 	"github.com/limitrig/limitrig/sim/recording"
@@ -59,11 +62,10 @@ type registry struct {
 
 func newRegistry(c *Config, sample *http.Request, hidden secret.Set) *registry {
 	p := c.Policy
-	var random [4]byte
-	rand.Read(random[:])
+	random := sha256.Sum256([]byte(cmp.Or(c.Salt, rand.Text())))
 	r := &registry{
 		policy: p, mintKey: c.MintKey && p.Identify.Key != nil, mintIP: c.MintIP && p.Identify.IP != nil,
-		nonce: strings.ToLower(rand.Text()[:12]), offset: binary.BigEndian.Uint32(random[:]), labels: map[string]string{},
+		nonce: hex.EncodeToString(random[4:10]), offset: binary.BigEndian.Uint32(random[:]), labels: map[string]string{},
 	}
 	identities := []policies.Identity{{Name: "given"}}
 	if c.Identities != nil && len(c.Identities.Identities) > 0 {
@@ -122,11 +124,22 @@ func (r *registry) mint(base *caller, change change) *caller {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.minted++
+	return r.numbered(base, change, r.minted, r.minted)
+}
+
+// Addresses is how many can be made up.
+const Addresses = 512 * 254
+
+// fresh begins an idempotency key that no earlier run has used.
+func (r *registry) fresh() string { return conform.FreshOperation + r.nonce }
+
+// numbered is mint, given the numbers of the key and of the address.
+func (r *registry) numbered(base *caller, change change, key, address uint32) *caller {
 	c := *base
 	c.used = false
-	c.Label, c.Attributes, c.Minted = fmt.Sprint("minted-", r.minted), maps.Clone(base.Attributes), slices.Clone(base.Minted)
+	c.Label, c.Attributes, c.Minted = fmt.Sprint("minted-", key), maps.Clone(base.Attributes), slices.Clone(base.Minted)
 	if change.key {
-		if c.key, c.InvalidKey = fmt.Sprintf("limitrig-%s-%d", r.nonce, r.minted), change.invalid; change.invalid {
+		if c.key, c.InvalidKey = fmt.Sprintf("limitrig-%s-%d", r.nonce, key), change.invalid; change.invalid {
 			c.key = "invalid-" + c.key
 		}
 		// A made-up key has nothing of the identity that it was made from.
@@ -134,7 +147,7 @@ func (r *registry) mint(base *caller, change change) *caller {
 		c.Minted = append(c.Minted, policies.AttrKey, policies.AttrOrganisation)
 	}
 	if change.ip { // 198.18.0.0/15 is reserved for benchmarks. Hosts 0 and 255 are avoided.
-		n := (r.offset%(512*254) + r.minted) % (512 * 254)
+		n := (r.offset%Addresses + address) % Addresses
 		c.ip = netip.AddrFrom4([4]byte{198, 18 + byte(n/254>>8), byte(n / 254), byte(1 + n%254)}).String()
 		c.Attributes[policies.AttrIP], c.Minted = c.ip, append(c.Minted, policies.AttrIP)
 	}

@@ -11,8 +11,9 @@ import (
 )
 
 // A Client sends the first request of a Config as an attack would, for probes
-// that are planned elsewhere. Of the policy it uses only how callers are told
-// apart. Its user keeps to the budget. It is safe for concurrent use once open.
+// that are planned elsewhere, and builds the requests of a load. To send, it uses
+// of the policy only how callers are told apart.
+// Its user keeps to the budget. It is safe for concurrent use once open.
 type Client struct {
 	plan   *Plan
 	sender *sender
@@ -42,6 +43,9 @@ func (c *Client) Config() Config { return c.plan.Config }
 // Target is the request, without secrets.
 func (c *Client) Target() string { return c.plan.Targets()[0] }
 
+// Targets lists the requests, without secrets.
+func (c *Client) Targets() []string { return c.plan.Targets() }
+
 // Remote reports whether the target is a host other than loopback.
 func (c *Client) Remote() bool { return c.plan.Remote() }
 
@@ -68,13 +72,8 @@ func (c *Client) MadeUp(text string) bool {
 // Open returns the instant that exchanges count from, and a function to call
 // once every Send has returned.
 func (c *Client) Open() (start time.Time, finish func()) {
-	transport, release := c.plan.Transport, func() {}
-	if transport == nil {
-		own := NewTransport()
-		transport, release = own, own.CloseIdleConnections
-	}
-	c.sender = newSender(transport, c.plan.Timeout, nil)
-	return c.sender.start, func() { c.sender.close(); release() }
+	c.sender = newSender(&c.plan.Config, nil)
+	return c.sender.Start, c.sender.close
 }
 
 // Send makes one request. The exchange keeps every header, and is not scrubbed.

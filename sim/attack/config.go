@@ -10,16 +10,18 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
 
+	vegeta "github.com/tsenart/vegeta/v12/lib"
+
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/policies/yamlfile"
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/sim/recording"
+	"github.com/limitrig/limitrig/sim/send"
 )
 
 // The default bounds on a run.
@@ -51,12 +53,16 @@ type Config struct {
 	Method string
 	Header http.Header
 	Body   []byte
+	// Listed takes the place of URLs, for a load. Each may have a caller of its own.
+	Listed []vegeta.Target
 
 	// Identities take the place of the one that Header gives.
 	Identities *policies.Identities
 	// MintKey says that the target accepts any key, each its own organisation, and
 	// MintIP that it believes the policy's forwarding header.
 	MintKey, MintIP bool
+	// Salt, if set, decides the made-up callers, so that several machines make the same.
+	Salt string
 
 	Allow []Permit
 	// Only, if set, lists the checks to make. Options.Ignore lists those not to.
@@ -72,7 +78,8 @@ type Config struct {
 	StartOutage, EndOutage func(context.Context) error
 
 	conform.Options
-	// Transport is NewTransport() if nil. It must not retry a request.
+	send.Route
+	// Transport, if set, takes the place of the route. It must not retry a request.
 	Transport http.RoundTripper
 	// Record, if set, is given the run as it goes. The caller closes it.
 	Record *recording.Writer
@@ -85,7 +92,9 @@ func (c *Config) allows(p Permit) bool { return slices.Contains(c.Allow, p) }
 func (c *Config) check() error {
 	p := c.Policy
 	switch {
-	case len(c.URLs) == 0:
+	case c.Listed != nil && (c.URLs != nil || len(c.Identities.Listed()) > 0):
+		return errors.New("--targets gives the URLs and the callers; leave out --url and --identities")
+	case len(c.URLs) == 0 && c.Listed == nil:
 		return errors.New("no target is given; pass --url, such as --url http://127.0.0.1:8080/v1/things")
 	case c.MintKey && p.Identify.Key == nil && (!c.MintIP || p.Identify.IP == nil):
 		return fmt.Errorf("--mint key: %s does not say where a key is sent; add identify.key to it, or leave this out", p.Name)
@@ -112,11 +121,6 @@ func parseURL(text string) (*url.URL, error) {
 	if u.Path == "" {
 		u.Path = "/"
 	}
-	u.Fragment = ""
+	u.Fragment, u.Host = "", strings.ToLower(u.Host)
 	return u, nil
-}
-
-func isLoopback(u *url.URL) bool {
-	addr, err := netip.ParseAddr(u.Hostname())
-	return strings.EqualFold(u.Hostname(), "localhost") || err == nil && addr.IsLoopback()
 }

@@ -43,7 +43,12 @@ func (t *Troubles) Note(x *evidence.Exchange, kind conform.Kind) error {
 		*t |= 1
 	}
 	if bits.TrailingZeros64(^uint64(*t)) >= mostInARow || bits.OnesCount64(uint64(*t)) >= most {
-		return halt(fmt.Sprintf("The run stopped to spare the target, which keeps failing or has banned us (last: %s).", describe(x)))
+		return Failing(x)
 	}
 	return nil
+}
+
+// Failing is why a run stops to spare the target, given the last failure.
+func Failing(x *evidence.Exchange) error {
+	return halt(fmt.Sprintf("The run stopped to spare the target, which keeps failing or has banned us (last: %s).", describe(x)))
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -95,6 +94,9 @@ func newEmptyPlan(config Config) (*Plan, error) {
 	}
 	sample, _ := p.build(context.Background(), call{shape: p.shapes[0]}, 0)
 	p.callers = newRegistry(&p.Config, sample, hidden)
+	if p.identifyListed(); p.Proxy != nil {
+		hidden.AddURL(p.Proxy)
+	}
 	p.Scrub = hidden.Scrubber(p.Policy)
 	return p, nil
 }
@@ -198,10 +200,11 @@ func (p *Plan) preflights() (calls []call) {
 
 // Targets lists the requests that the run is given, without secrets.
 func (p *Plan) Targets() (targets []string) {
+	seen := map[string]bool{}
 	for _, s := range p.shapes {
 		for _, u := range s.urls {
-			if target := p.Scrub(s.method + " " + secret.Display(u)); !slices.Contains(targets, target) {
-				targets = append(targets, target)
+			if target := p.Scrub(s.method + " " + secret.Display(u)); !seen[target] {
+				targets, seen[target] = append(targets, target), true
 			}
 		}
 	}
@@ -211,7 +214,7 @@ func (p *Plan) Targets() (targets []string) {
 // Remote reports whether the run would send anything to a host other than loopback.
 func (p *Plan) Remote() bool {
 	return p.Requests > 0 && slices.ContainsFunc(p.shapes, func(s *shape) bool {
-		return slices.ContainsFunc(s.urls, func(u *url.URL) bool { return !isLoopback(u) })
+		return slices.ContainsFunc(s.urls, p.Route.Remote)
 	})
 }
 

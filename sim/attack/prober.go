@@ -163,7 +163,7 @@ func (p *prober) record(a *answer, s *shape, unauthorized bool) {
 	a.odd = a.kind == conform.Unknown || a.kind == conform.Admitted && a.Status >= http.StatusBadRequest && a.Status != p.statuses[s] && p.probe.check != conform.Preflight
 	p.history.Exchanges, p.lastHeard = append(p.history.Exchanges, *a.Exchange), time.Now()
 	if a.kind == conform.Rejected || a.kind != conform.Unknown && (!p.subject.Rule.Queue || p.trips == nil) {
-		p.trips = append(p.trips[max(len(p.trips)+1-remembered, 0):], (p.sender.now() - a.Sent).Duration()) // The body may come late.
+		p.trips = append(p.trips[max(len(p.trips)+1-remembered, 0):], (p.sender.Now() - a.Sent).Duration()) // The body may come late.
 	}
 	if p.probe.check == conform.CheckOutage || p.probe.check == conform.CheckSpelling {
 		return

@@ -67,7 +67,7 @@ func (p *Plan) countProbe(s *subject) *probe {
 func (p *prober) forCount(rest bool) call {
 	if s := p.subject; rest && (s.Bucket != nil || s.Rule.Lockout > 0) {
 		return p.fresh()
-	} else if left := s.rest() - time.Since(p.sender.start); !s.minted && !p.Quick && left < p.MaxDuration*9/10 {
+	} else if left := s.rest() - time.Since(p.sender.Start); !s.minted && !p.Quick && left < p.MaxDuration*9/10 {
 		p.sleep(left)
 	}
 	return p.any()

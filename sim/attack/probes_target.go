@@ -60,8 +60,8 @@ func (p *prober) until(c call, kind conform.Kind) {
 	p.giveUp("the target answered: %s", p.Scrub(describe(last.Exchange)))
 }
 
-// reconnect is how long a target may take to notice that its store is back.
-const reconnect = 3 * time.Second
+// Reconnect is how long a target may take to notice that its store is back.
+const Reconnect = 3 * time.Second
 
 // outageProbe has the user's commands take the store down, sends as one caller who
 // is drained and one who is not, and afterwards sees that neither was counted.
@@ -71,7 +71,7 @@ func (p *Plan) outageProbe(s *subject) *probe {
 		return nil
 	}
 	return &probe{
-		check: conform.CheckOutage, requests: 3*p.drainRequests(s) + 2*during + 1, wait: s.restFirst() + reconnect + 2*time.Second,
+		check: conform.CheckOutage, requests: 3*p.drainRequests(s) + 2*during + 1, wait: s.restFirst() + Reconnect + 2*time.Second,
 		skip: unless(p.StartOutage != nil, "it needs commands that stop and start the store; pass --outage-start and --outage-end"),
 		script: func(r *prober) {
 			drained, spare := r.any(), r.any()
@@ -84,7 +84,7 @@ func (p *Plan) outageProbe(s *subject) *probe {
 				r.wave(spare, during)
 				r.wave(drained, during)
 			})
-			r.sleep(reconnect)
+			r.sleep(Reconnect)
 			r.drain(spare)
 		},
 	}
@@ -97,19 +97,19 @@ func (p *prober) duringOutage(onset, body func()) {
 		return
 	}
 	var outage evidence.Outage
-	outage.Possible.From = p.sender.now()
+	outage.Possible.From = p.sender.Now()
 	p.Record.OutageBegins(outage.Possible.From)
 	if err := p.StartOutage(p.ctx); err != nil {
 		p.giveUp("--outage-start failed: %v", err)
 	}
 	onset()
-	outage.Certain.From = p.sender.now()
+	outage.Certain.From = p.sender.Now()
 	body()
-	outage.Certain.To = p.sender.now() + 1
+	outage.Certain.To = p.sender.Now() + 1
 	if err := p.EndOutage(context.WithoutCancel(p.ctx)); err != nil {
 		p.stop(halt("--outage-end failed, so the store may still be down: " + err.Error()))
 	}
-	outage.Possible.To = p.sender.now() + evidence.FromDuration(reconnect)
+	outage.Possible.To = p.sender.Now() + evidence.FromDuration(Reconnect)
 	p.Record.Outage(outage)
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -50,15 +50,9 @@ func (p *Plan) Run(ctx context.Context) (*evidence.Result, *evidence.History) {
 	defer cancel()
 	r.ctx, r.stop = context.WithCancelCause(ctx)
 	defer r.stop(nil)
-	transport := p.Transport
-	if transport == nil {
-		own := NewTransport()
-		defer own.CloseIdleConnections()
-		transport = own
-	}
-	r.sender = newSender(transport, p.Timeout, conform.HeadersRead(p.format))
-	r.history.Start, r.lastHeard = r.sender.start, r.sender.start
-	p.Record.Begin(p.Policy, recording.Head{Start: r.sender.start, Options: p.Options, Targets: p.Targets()})
+	r.sender = newSender(&p.Config, conform.HeadersRead(p.format))
+	r.history.Start, r.lastHeard = r.sender.Start, r.sender.Start
+	p.Record.Begin(p.Policy, recording.Head{Start: r.sender.Start, Options: p.Options, Targets: p.Targets()})
 	r.play()
 	r.sender.close()
 

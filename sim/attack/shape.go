@@ -28,6 +28,8 @@ type shape struct {
 	body   []byte
 	// template is set for a shape from the identities file.
 	template *policies.RequestTemplate
+	// caller is set for a listed one.
+	caller *caller
 }
 
 func (s *shape) sized() bool { return s.template != nil && s.template.Sized() }
@@ -68,14 +70,16 @@ func (p *Plan) readShapes(hidden secret.Set) error {
 			hidden.AddHeader(name, value)
 		}
 	}
-	for _, text := range p.URLs {
-		u, err := parseURL(text)
-		if err != nil {
+	for i := range p.Listed {
+		s, err := p.listedShape(&p.Listed[i], header, hidden)
+		if p.shapes = append(p.shapes, s); err != nil {
 			return err
 		}
-		hidden.AddURL(u)
-		if origin := u.Scheme + "://" + u.Host; !slices.Contains(p.origins, origin) {
-			p.origins = append(p.origins, origin)
+	}
+	for _, text := range p.URLs {
+		u, err := p.readURL(text, hidden)
+		if err != nil {
+			return err
 		}
 		i := slices.IndexFunc(p.shapes, func(s *shape) bool { return s.urls[0].RequestURI() == u.RequestURI() })
 		if i < 0 {
@@ -94,6 +98,19 @@ func (p *Plan) readShapes(hidden secret.Set) error {
 		}
 	}
 	return nil
+}
+
+// readURL notes the replica and the secrets of a URL.
+func (p *Plan) readURL(text string, hidden secret.Set) (*url.URL, error) {
+	u, err := parseURL(text)
+	if err != nil {
+		return nil, err
+	}
+	hidden.AddURL(u)
+	if origin := u.Scheme + "://" + u.Host; !slices.Contains(p.origins, origin) {
+		p.origins = append(p.origins, origin)
+	}
+	return u, nil
 }
 
 func templateShape(first *shape, t *policies.RequestTemplate, hidden secret.Set) *shape {

@@ -140,7 +140,7 @@ func (p *prober) promised(t tally) time.Duration {
 	if until < 0 {
 		return math.MaxInt64
 	}
-	return (until - p.sender.now()).Duration()
+	return (until - p.sender.Now()).Duration()
 }
 
 // follow takes all that the rule gives for a while, at uneven steps, so that

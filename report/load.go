@@ -1,0 +1,130 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/limitrig/limitrig/reference/evidence"
+)
+
+// A loadView is what a load run measured.
+type loadView struct {
+	Latency, Predicted table
+	// Rate, Errors and Gap are sentences.
+	Rate, Errors, Gap string
+}
+
+func newLoadView(r *evidence.Result) *loadView {
+	l := r.Load
+	if l == nil {
+		return nil
+	}
+	v := &loadView{Latency: latencyTable(l), Rate: "Rate: " + perSecond(l.Reached)}
+	if l.Asked > 0 {
+		v.Rate += ", of " + perSecond(l.Asked) + " asked"
+	}
+	var kinds []string
+	for _, kind := range slices.Sorted(maps.Keys(l.Errors)) {
+		kinds = append(kinds, number(l.Errors[kind])+" "+name(kind))
+	}
+	if v.Errors = "Errors: none"; kinds != nil {
+		v.Errors = prose("Errors: " + strings.Join(kinds, ", "))
+	}
+	if l.Predicted != nil {
+		v.Predicted = predictedTable(l.Predicted.Totals, r.Totals)
+		v.Gap = fmt.Sprintf("The admitted share is %.3f points from the simulation's.", math.Abs(admittedShare(r.Totals)-admittedShare(l.Predicted.Totals)))
+	}
+	return v
+}
+
+func (v *loadView) text() string {
+	if v == nil {
+		return ""
+	}
+	return join("\n\n", block(append(v.Latency.lines(), v.Rate, v.Errors)...), block(append(v.Predicted.lines(), v.Gap)...))
+}
+
+func perSecond(rate float64) string {
+	if rate < 100 {
+		return fmt.Sprintf("%.3g/s", rate)
+	}
+	return number(int64(math.Round(min(rate, maxValue)))) + "/s"
+}
+
+func percent(part, whole int64) float64 { return 100 * float64(part) / float64(max(whole, 1)) }
+
+func admittedShare(t evidence.Totals) float64 { return percent(t.Admitted, t.Requests) }
+
+func latencyTable(l *evidence.Load) table {
+	type row struct {
+		name string
+		evidence.Latency
+	}
+	rows := []row{{"admitted", l.Admitted}, {"rejected", l.Rejected}}
+	if l.Asked > 0 {
+		rows = append(rows, row{"generator's lateness", l.Lateness})
+	}
+	rows = slices.DeleteFunc(rows, func(r row) bool { return r.Count == 0 })
+	time := func(title string, pick func(row) evidence.Micros) column[row] {
+		return textColumn(title, numberKind, func(r row) string { return pick(r).String() })
+	}
+	return tabulate(rows, len(rows), "row",
+		textColumn("Time from when due", labelKind, func(r row) string { return r.name }),
+		time("p50", func(r row) evidence.Micros { return r.P50 }),
+		time("p90", func(r row) evidence.Micros { return r.P90 }),
+		time("p99", func(r row) evidence.Micros { return r.P99 }),
+		time("p99.9", func(r row) evidence.Micros { return r.P999 }),
+		time("Max", func(r row) evidence.Micros { return r.Max }),
+	)
+}
+
+func predictedTable(predicted, observed evidence.Totals) table {
+	rows := []evidence.Share{{Name: "predicted", Totals: predicted}, {Name: "observed", Totals: observed}}
+	return tabulate(rows, len(rows), "row",
+		textColumn("Traffic", labelKind, func(s evidence.Share) string { return s.Name }),
+		countColumn("Requests", func(s evidence.Share) int64 { return s.Requests }),
+		countColumn("Admitted", func(s evidence.Share) int64 { return s.Admitted }),
+		countColumn("Rejected", func(s evidence.Share) int64 { return s.Rejected }),
+		textColumn("Admitted share", numberKind, func(s evidence.Share) string { return fmt.Sprintf("%.3f%%", admittedShare(s.Totals)) }),
+	)
+}
+
+// predictedCharts draws the simulation's admissions as a line over those observed.
+func predictedCharts(r *evidence.Result) []chart {
+	if r.Load == nil || r.Load.Predicted == nil {
+		return nil
+	}
+	seen, due := r.Timeline, r.Load.Predicted.Timeline
+	if !plottable(seen.Step, seen.Admitted, seen.Rejected) || !plottable(due.Step, due.Admitted, due.Rejected) {
+		return nil
+	}
+	return []chart{{
+		title: "Predicted beside observed", caption: "The line is the simulation of the same scenario, from the same instant.", height: 270,
+		compose: func(s *sheet) {
+			b := newBins(due.Step, max(len(due.Admitted), len(due.Rejected)), s.marks)
+			// A run that ends early has finer steps, each counted in the bin where it begins.
+			rebin := func(step evidence.Micros, counts []int64) []float64 {
+				values := make([]float64, b.count)
+				for i, n := range counts {
+					values[int(min(float64(i)*float64(step)/b.width, float64(b.count-1)))] += float64(max(n, 0))
+				}
+				return values
+			}
+			stack := []series{{"admitted", skyBlue, rebin(seen.Step, seen.Admitted)}, {"rejected", orange, rebin(seen.Step, seen.Rejected)}}
+			predicted := rebin(due.Step, due.Admitted)
+			s.addTimeline(seen, b, "requests per "+b.widthText(), max(tallest(stack), slices.Max(predicted)))
+			s.addStack(stack, b.bar(0.07))
+			steps := &plotter.Line{LineStyle: draw.LineStyle{Color: ink, Width: 1.5}}
+			for i, value := range predicted {
+				steps.XYs = append(steps.XYs, plotter.XY{X: float64(i) * b.width, Y: value}, plotter.XY{X: float64(i+1) * b.width, Y: value})
+			}
+			s.add(key{"admitted in the simulation", "level", ink}, steps)
+		},
+	}}
+}
