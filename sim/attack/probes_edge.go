@@ -24,7 +24,7 @@ func (p *Plan) edgeProbe(s *subject) *probe {
 	}
 	return &probe{
 		check: conform.CheckRetryAfter, stage: main, wait: s.restFirst() + pause + 2*s.period() + s.token() + time.Second,
-		requests: (1+len(leads))*(p.drainRequests(s)+1) + looks*(s.units()+2),
+		requests: (1+len(leads))*(p.drainRequests(s)+2) + looks*(s.units()+2),
 		script: func(r *prober) {
 			edge, found := r.lastRefusal(r.fresh(), s.token()/looks, looks*(s.units()+2))
 			if !found {
@@ -34,7 +34,7 @@ func (p *Plan) edgeProbe(s *subject) *probe {
 			for i, lead := range leads {
 				r.sleep(time.Until(edge.Add(pause - lead)))
 				calls[i] = r.any()
-				refusals[i] = r.tryDrain(calls[i])
+				refusals[i] = r.getRefused(calls[i])
 			}
 			for i, c := range calls {
 				if left := r.promised(refusals[i]); left < s.rest()+time.Second {

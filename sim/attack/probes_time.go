@@ -23,10 +23,10 @@ func (p *Plan) retryProbe(s *subject) *probe {
 		wait = s.token() + time.Second
 	}
 	wait += time.Duration(s.Rule.Lockout)
-	return &probe{check: conform.CheckRetryAfter, stage: main, requests: 2 * p.drainRequests(s), wait: wait, script: func(r *prober) {
+	return &probe{check: conform.CheckRetryAfter, stage: main, requests: 2*p.drainRequests(s) + tries, wait: wait, script: func(r *prober) {
 		c := r.any()
 		for range tries {
-			t := r.tryDrain(c)
+			t := r.getRefused(c)
 			if t.refused == 0 && t.odd == 0 {
 				r.unrefused(t)
 			}
@@ -40,6 +40,20 @@ func (p *Plan) retryProbe(s *subject) *probe {
 			}
 		}
 	}}
+}
+
+// getRefused drains, and ends on a refusal that overlaps no other request: only
+// such a one is held to its promise.
+func (p *prober) getRefused(c call) tally {
+	t := p.tryDrain(c)
+	if alone := (tally{}); t.refused > 0 && p.width() > 1 {
+		if alone.add(p.wave(c, 1)); alone.refused > 0 {
+			t.refusals = alone.refusals
+		} else {
+			return p.tryDrain(c)
+		}
+	}
+	return t
 }
 
 // refillProbe takes all that it can get for over two windows, or refills of a
