@@ -90,7 +90,7 @@ func (c chart) drawIn(l layout) (template.HTML, []key, error) {
 	s := newSheet(l)
 	c.compose(s)
 	canvas := vgsvg.New(l.width, c.height)
-	s.Draw(draw.Crop(draw.New(canvas), 2, -4, 4, -4))
+	s.drawOn(draw.New(canvas))
 	var b strings.Builder
 	if _, err := canvas.WriteTo(&b); err != nil {
 		return "", nil, err
@@ -101,10 +101,16 @@ func (c chart) drawIn(l layout) (template.HTML, []key, error) {
 	return template.HTML("<svg" + svg), s.legend, nil
 }
 
+func (s *sheet) drawOn(c draw.Canvas) { s.Draw(draw.Crop(c, 2, -4, 4, -4)) }
+
+func sans(size vg.Length) font.Font {
+	return font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}
+}
+
 func newSheet(l layout) *sheet {
 	p := plot.New()
 	p.BackgroundColor = nil
-	face := font.Font{Typeface: "Liberation", Variant: "Sans", Size: l.fontSize}
+	face := sans(l.fontSize)
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Label.TextStyle.Font, axis.Tick.Label.Font = face, face
 		axis.Label.TextStyle.Color, axis.Tick.Label.Color = muted, muted

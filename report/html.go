@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bytes"
 	"cmp"
 	"embed"
 	"fmt"
@@ -33,6 +32,8 @@ type page struct {
 	Headline, Details string
 	Facts             []fact
 	Figures           []figure
+	// Above and Below stand on either side of the plots.
+	Above, Below []section
 	// MoreFigures remarks on the plots that did not fit.
 	MoreFigures string
 }
@@ -45,24 +46,39 @@ func HTML(w io.Writer, r *evidence.Result) error {
 	if p.Figures, p.MoreFigures, err = drawCharts(charts(r)); err != nil {
 		return fmt.Errorf("drawing the plots: %w", err)
 	}
-	// Escaping can make text five times longer, so only rendering tells what fits.
-	for limit := maxRows; ; limit /= 2 {
+	return writeWithin(w, maxPageBytes, func(limit int) (string, error) {
 		p.view = newView(r, limit, true)
-		if p.Headline = cmp.Or(p.Summary, p.Title); r.Mode == evidence.Simulation {
-			headline, details, several := strings.Cut(p.Summary, ". ")
-			if several {
-				p.Headline, p.Details = headline+".", details
-			}
-		}
-		var b bytes.Buffer
+		p.Headline, p.Details = splitSummary(p.view, r)
+		p.Above, p.Below = p.placed(abovePlots), slices.Concat(p.placed(belowPlots), p.placed(atEnd))
+		var b strings.Builder
 		if err := pageTemplate.Execute(&b, p); err != nil {
-			return fmt.Errorf("writing the result as HTML: %w", err)
+			return "", fmt.Errorf("writing the result as HTML: %w", err)
 		}
-		if b.Len() < maxPageBytes || limit == 1 {
-			_, err := b.WriteTo(w)
+		return b.String(), nil
+	})
+}
+
+// writeWithin shortens the lists of a document until it is under size bytes.
+// Escaping can make text five times longer, so only rendering tells what fits.
+func writeWithin(w io.Writer, size int, render func(limit int) (string, error)) error {
+	for limit := maxRows; ; limit /= 2 {
+		document, err := render(limit)
+		if err != nil {
+			return err
+		}
+		if len(document) < size || limit == 1 {
+			_, err := io.WriteString(w, document)
 			return err
 		}
 	}
+}
+
+// splitSummary parts the answer from what a simulation says after it.
+func splitSummary(v view, r *evidence.Result) (headline, details string) {
+	if headline, details, several := strings.Cut(v.Summary, ". "); several && r.Mode == evidence.Simulation {
+		return headline + ".", details
+	}
+	return cmp.Or(v.Summary, v.Title), ""
 }
 
 // charts returns every chart that r has data for, in the order of the page.

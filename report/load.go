@@ -43,11 +43,11 @@ func newLoadView(r *evidence.Result) *loadView {
 	return v
 }
 
-func (v *loadView) text() string {
+func (v *loadView) panels() []panel {
 	if v == nil {
-		return ""
+		return nil
 	}
-	return join("\n\n", block(append(v.Latency.lines(), v.Rate, v.Errors)...), block(append(v.Predicted.lines(), v.Gap)...))
+	return []panel{newPanel("latency", v.Latency, v.Rate, v.Errors), newPanel("predicted", v.Predicted, v.Gap)}
 }
 
 func perSecond(rate float64) string {

@@ -3,10 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
-	"os"
 	"time"
-
-	"golang.org/x/term"
 )
 
 // Progress says how far a long job has come: on one line of a terminal, or on a
@@ -20,9 +17,8 @@ type Progress struct {
 
 // NewProgress starts the clock.
 func NewProgress(w io.Writer) *Progress {
-	file, isFile := w.(*os.File)
 	now := time.Now()
-	return &Progress{w: w, terminal: isFile && term.IsTerminal(int(file.Fd())), began: now, next: now.Add(2 * time.Second)}
+	return &Progress{w: w, terminal: isTerminal(w), began: now, next: now.Add(2 * time.Second)}
 }
 
 // Show takes the share of the job that is done. It may be called often.

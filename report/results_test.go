@@ -14,7 +14,7 @@ import (
 
 type writer func(io.Writer, *evidence.Result) error
 
-var writers = map[string]writer{"terminal": Terminal, "json": JSON, "junit": JUnit, "html": HTML}
+var writers = map[string]writer{"terminal": Terminal, "json": JSON, "junit": JUnit, "html": HTML, "svg": SVG, "csv": CSV, "markdown": Markdown}
 
 func render(t testing.TB, write writer, r *evidence.Result) string {
 	t.Helper()

@@ -75,17 +75,21 @@ func tabulate[T any](items []T, limit int, noun string, columns ...column[T]) ta
 	return t
 }
 
+func (t table) titles() []string {
+	titles := make([]string, len(t.Headings))
+	for i, h := range t.Headings {
+		titles[i] = h.Title
+	}
+	return titles
+}
+
 // lines returns t aligned for a fixed-width font, or nothing if it has no rows.
 func (t table) lines() []string {
 	if len(t.Rows) == 0 {
 		return nil
 	}
-	titles := make([]string, len(t.Headings))
-	for i, h := range t.Headings {
-		titles[i] = h.Title
-	}
-	rows := append([][]string{titles}, t.Rows...)
-	widths := make([]int, len(titles))
+	rows := append([][]string{t.titles()}, t.Rows...)
+	widths := make([]int, len(t.Headings))
 	for _, row := range rows {
 		for i, cell := range row {
 			widths[i] = max(widths[i], utf8.RuneCountInString(cell))

@@ -27,7 +27,9 @@ func wantSound(t *testing.T, r *evidence.Result) {
 		switch format {
 		case "html":
 			wantSoundPlots(t, output)
-		case "junit":
+		case "csv":
+			wantNoFormula(t, output)
+		case "junit", "svg":
 			if found := xmlElements(t, output); found["x-evil"]+found["script"] > 0 {
 				t.Errorf("text made elements: %v", found)
 			}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/google/renameio/v2/maybe"
 	"github.com/spf13/cobra"
@@ -25,20 +26,32 @@ type outputs struct {
 }
 
 type outputFile struct {
-	flag, path string
-	write      writer
+	form
+	path string
+}
+
+// A form is a kind of file that a result can be written as.
+type form struct {
+	flag, extension, usage string
+	write                  writer
+}
+
+var forms = []form{
+	{"report", ".html", "write a page with plots to this HTML `FILE`", report.HTML},
+	{"junit", ".xml", "write the checks to this JUnit `FILE`", report.JUnit},
+	{"markdown", ".md", "write a summary for a pull request to this Markdown `FILE`", report.Markdown},
+	{"csv", ".csv", "write the tables and the plots' data to this CSV `FILE`", report.CSV},
+	{"svg", ".svg", "draw the plots in this SVG `FILE`", report.SVG},
+	{"png", ".png", "draw the plots in this PNG `FILE`", report.PNG},
 }
 
 func (o *outputs) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&o.json, "json", false, "print JSON instead of tables")
-	o.addFile(cmd, "report", "write a page with plots to this HTML `FILE`", report.HTML)
-	o.addFile(cmd, "junit", "write the checks to this JUnit `FILE`", report.JUnit)
-}
-
-func (o *outputs) addFile(cmd *cobra.Command, flag, usage string, write writer) {
-	file := &outputFile{flag: flag, write: write}
-	cmd.Flags().StringVar(&file.path, flag, "", usage)
-	o.files = append(o.files, file)
+	for _, f := range forms {
+		file := &outputFile{form: f}
+		cmd.Flags().StringVar(&file.path, f.flag, "", f.usage)
+		o.files = append(o.files, file)
+	}
 }
 
 // check finds, before a run, a file that could not be written after it or that
@@ -47,6 +60,11 @@ func (o *outputs) check(inputs ...string) error {
 	for _, file := range o.files {
 		if file.path == "" {
 			continue
+		}
+		for _, other := range forms {
+			if other.flag != file.flag && strings.EqualFold(filepath.Ext(file.path), other.extension) {
+				return fmt.Errorf("--%s: %s is named like another kind of file; pass it to --%s, or end it in %s", file.flag, file.path, other.flag, file.extension)
+			}
 		}
 		if err := checkWritable(file.path, inputs); err != nil {
 			return fmt.Errorf("--%s: %s %w", file.flag, file.path, err)

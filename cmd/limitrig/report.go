@@ -13,11 +13,12 @@ import (
 func newReport() *cobra.Command {
 	var o outputs
 	cmd := &cobra.Command{
-		Use:     "report RESULT.json",
-		Short:   "Show a saved result again, or write it in other forms",
-		Long:    "Show a result that --json saved; - reads standard input. The exit status does not depend on its verdict.",
-		Example: "  limitrig report result.json --report report.html",
-		Args:    arguments(1, 1),
+		Use:   "report RESULT.json",
+		Short: "Show a saved result again, or write it in other forms",
+		Long:  "Show a result that --json saved; - reads standard input. The exit status does not depend on its verdict.",
+		Example: `  limitrig report result.json --report report.html
+  limitrig report result.json --markdown summary.md --png plots.png --csv data.csv`,
+		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := o.check(args[0]); err != nil {
 				return err
