@@ -17,13 +17,15 @@ scorecard:
 	cd sim/scorecard && GOGC=400 go test -timeout 2h -full
 
 # Attacks real limiters on loopback. RUNS repeats each case, BUSY=true keeps every
-# core busy meanwhile, and CASES selects as go test -run does.
+# core busy meanwhile, CASES selects as go test -run does, and RETRIES repeats
+# an attack that was inconclusive.
 RUNS ?= 1
 BUSY ?= false
+RETRIES ?= 0
 CASES ?= .
 interop: export PATH := $(PATH):/usr/sbin
 interop: build
 	.ci/install nginx:nginx-light haproxy:haproxy npm:npm
 	npm ci --prefix sim/interop/limiters --ignore-scripts --no-audit --no-fund
 	go -C sim/interop/limiters build -o "$(CURDIR)/bin/limiters" .
-	go test -tags interop ./sim/interop -count 1 -timeout 2h -parallel 24 -run '$(CASES)' -runs $(RUNS) -busy=$(BUSY)
+	go test -tags interop ./sim/interop -count 1 -timeout 2h -parallel 24 -run '$(CASES)' -runs $(RUNS) -busy=$(BUSY) -retries $(RETRIES)

@@ -127,11 +127,15 @@ func (p *pass) judgeClocks() {
 				f.Message = fmt.Sprintf("%s is steadily about %s %s.", h.Name, max(gap, -gap).Duration().Round(1e8), map[bool]string{true: "early", false: "late"}[gap < 0])
 				f.Allowed, f.Seen = describeHeader(h)+", by Date or by this machine's clock", p.quote(c.stake.Header[h.Key][0])
 			})
-			off := func(by micros) bool { return p.dates.seen && c.offset.widen(p.tolerance).touches(truth.shift(by)) }
+			off := func(by micros) bool {
+				return p.dates.seen && c.stake.counter.skew == 0 && c.offset.widen(p.tolerance).touches(truth.shift(by))
+			}
 			switch {
 			case f == nil:
 			case off(-step) && !c.exact && h.Round != policies.RoundDown:
 				f.Hint = "It looks rounded down, or is on a clock that far behind Date; a client that obeys it comes back too early."
+			case off(-step/2) && !c.exact && h.Round == policies.RoundUp:
+				f.Hint = "It looks rounded to the nearest, or is on a clock that far behind Date; a client that obeys it may come back too early."
 			case off(period) || off(-period):
 				f.Hint = "It is off by one window."
 			default:

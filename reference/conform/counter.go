@@ -31,6 +31,7 @@ type counter struct {
 	// first is when the first was, and pause the longest gap since a refusal.
 	first, pause, seen, busy micros
 	showings                 []showing
+	refusedAt                micros
 	everRefused              bool
 }
 
@@ -150,7 +151,7 @@ func (k *counter) close(s *stake) {
 			k.run.first = s.Exchange
 		}
 	} else if s.refused {
-		k.run, k.everRefused, k.pause = run{}, true, 0
+		k.run, k.everRefused, k.pause, k.refusedAt = run{}, true, 0, s.received
 	}
 	k.last[0], k.last[1] = k.last[1], s.Exchange
 }

@@ -30,6 +30,9 @@ type ruleTally struct {
 	followed bool
 	// recovered says that some counter admitted again after a refusal.
 	recovered bool
+	// overruns counts the quick drains of a window that got more than its limit. A
+	// boundary may excuse each.
+	overruns int
 	// misstated says that the headers gave it another capacity.
 	misstated bool
 	// twists has the twist of each admission that had one.
@@ -74,7 +77,7 @@ func (p *pass) judgeDecision(v *visit) bool {
 			tally.twists = append(tally.twists, s.Twist)
 		}
 		tally.misstated = !tally.confirmed && s.Header[p.limitHeader] != nil
-		tally.recovered = tally.recovered || k.everRefused
+		tally.recovered = tally.recovered || k.everRefused && s.sent > k.refusedAt
 		if !s.gate && !s.spared {
 			if tally.admitted++; tally.limit == k.Limit {
 				tally.atLeast = max(tally.atLeast, min(before.crowd, far))
@@ -133,6 +136,9 @@ func (t *ruleTally) addRefusal(s *stake) {
 	t.followed = t.followed || s.Probe == CheckRefill
 	if t.rejected++; t.limit != k.Limit || s.hopeless() {
 		return
+	}
+	if k.Bucket == nil && k.run.admitted > k.ceiling() && s.Received-k.run.first.Sent < evidence.Micros(k.Period()/4) {
+		t.overruns++
 	}
 	if run := k.run.admitted; run > 0 && len(t.runs) < mostRuns && !slices.Contains(t.runs, run) {
 		t.runs = append(t.runs, run)

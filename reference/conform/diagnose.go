@@ -56,6 +56,9 @@ func (j *judge) diagnose(p *pass, rule string) *flaw {
 		cause = t
 		break
 	}
+	if cause.settings == nil && cause.without == "" && cause.message == "" && tally.overruns > 2 && cause.check != CheckRace {
+		cause = theory{check: CheckCount, message: "The target often admits more than the limit, by no fixed amount.", hint: "Some increments may be lost."}
+	}
 	if cause.message == "" {
 		cause.message = describeSymptom(cause.check, &found, tally.twists)
 	}
@@ -125,7 +128,7 @@ func (j *judge) try(r reading, rule string, t theory) *pass {
 	var settings []policies.Setting
 	var arguments []string
 	if t.perReplica {
-		arguments = append(arguments, "store.scope=per-replica")
+		arguments = append(arguments, perReplica)
 	}
 	for _, text := range t.settings {
 		arguments = append(arguments, rule+"."+text)

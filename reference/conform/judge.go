@@ -141,8 +141,8 @@ func (j *judge) passes(brief bool) (sole, proven *pass) {
 	base.brief = brief
 	base.standIn = j.standIn(base)
 	sole = j.best(base)
-	if sole.doubtful() {
-		if fairer := j.allowForSkew(base); fairer != nil {
+	if sole.contested() {
+		if fairer := j.allowForSkew(base, sole); fairer != nil {
 			sole, base = fairer, fairer.reading
 		}
 	}

@@ -67,7 +67,7 @@ func (p *pass) judgePromises(v *visit) {
 		switch {
 		case due && s.passed && k.sent.requests == old.sent.requests+1:
 			p.punctual++
-		case due && untouched && s.refused && old.alone && !k.foreign && k.copies == 1 && !p.absoluteRetry():
+		case due && untouched && s.refused && old.alone && !k.foreign && k.copies == 1 && k.skew == 0 && !p.absoluteRetry():
 			p.report(s, flawKey{check: CheckRetryAfter, kind: brokenPromise}, func(f *evidence.Finding) {
 				f.Message = "A client that waits as long as it was told is refused again."
 				f.Allowed = fmt.Sprintf("admitted after the promised %s", evidence.Micros(old.until)-old.by.Received)

@@ -55,7 +55,7 @@ func (j *judge) decide(sole, proven *pass) *verdict {
 		v.notes = append(v.notes, "Some answers were held up, so times near them are judged as if the target's clock stood still.")
 	}
 	if extra := sole.tolerance - micros(evidence.FromDuration(j.Tolerance)); extra > 0 {
-		v.notes = append(v.notes, fmt.Sprintf("The replicas' clocks may be up to %s apart, by Date, so times are judged no more finely.", evidence.Micros(extra)))
+		v.notes = append(v.notes, fmt.Sprintf("The replicas' clocks may be up to %s apart, so times are judged no more finely.", evidence.Micros(extra)))
 	}
 	for i := range v.checks {
 		if c := &v.checks[i]; slices.Contains(j.Ignore, c.Name) {

@@ -4,6 +4,7 @@ package interop
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"regexp"
 	"slices"
@@ -52,14 +53,29 @@ var deployments = []deployment{
 
 var callers = map[string]string{"minted": minted, "one-key": oneKey}
 
+var retries = flag.Int("retries", 0, "how often to repeat an attack that says the machine was too busy to judge")
+
+// runAttack runs the command. A wrong verdict is never tried again.
+func runAttack(t *testing.T, url, args string) (status int, result evidence.Result) {
+	t.Helper()
+	busy := func(c evidence.Check) bool {
+		return c.Outcome == evidence.Undecided && (result.Verdict == evidence.Inconclusive || strings.Contains(c.Detail, "stalled"))
+	}
+	for try := 0; try == 0 || try <= *retries && slices.ContainsFunc(result.Checks, busy); try++ {
+		var output []byte
+		status, output = limitrig(t, append([]string{"attack", "--json", "--url", url}, strings.Fields(args)...)...)
+		result = evidence.Result{}
+		must(t, json.Unmarshal(output, &result))
+	}
+	return status, result
+}
+
 // expect adds a case. It must pass if no findings are given, and otherwise fail
 // with findings that match those patterns, each of them and no other.
 func expect(t *testing.T, name string, l limiter, args string, findings ...string) {
 	t.Helper()
 	against(t, name, l, func(t *testing.T, url string) {
-		status, output := limitrig(t, append([]string{"attack", "--json", "--url", url}, strings.Fields(args)...)...)
-		var result evidence.Result
-		must(t, json.Unmarshal(output, &result))
+		status, result := runAttack(t, url, args)
 		var found []string
 		for _, f := range result.Findings {
 			found = append(found, f.Check+": "+f.Message+" "+f.Hint)

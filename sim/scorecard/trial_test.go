@@ -88,7 +88,7 @@ func (tr trial) deploy(random *rand.Rand, down *atomic.Bool) *memnet.Network {
 	drift, tick := (2*random.Float64()-1)*100e-6, []time.Duration{time.Microsecond, time.Millisecond, 4 * time.Millisecond}[random.IntN(3)]
 	var ahead skew
 	clock := func() time.Time {
-		return time.Now().Add(offset + ahead.by + time.Duration(drift*float64(time.Since(start)))).Truncate(tick)
+		return time.Now().Add(offset + time.Duration(ahead.by.Load()) + time.Duration(drift*float64(time.Since(start)))).Truncate(tick)
 	}
 	config := tr.served()
 	if tr.fault == "" { // A correct server may follow any legal alternative.
@@ -104,9 +104,9 @@ func (tr trial) deploy(random *rand.Rand, down *atomic.Bool) *memnet.Network {
 	for i := range deployment.Replicas {
 		network.Hosts[host(i)] = deployment.Handler(i)
 	}
-	if tr.skewed {
-		network.Hosts[host(1)] = skewed(deployment.Handler(1), clock, &ahead, time.Duration((2*random.Float64()-1)*float64(time.Second)*random.Float64()))
-		network.Hosts[host(0)] = skewed(deployment.Handler(0), clock, &ahead, 0)
+	if dated := random.IntN(2) == 0; tr.skewed {
+		network.Hosts[host(1)] = skewed(deployment.Handler(1), clock, &ahead, time.Duration((2*random.Float64()-1)*float64(time.Second)*random.Float64()), dated)
+		network.Hosts[host(0)] = skewed(deployment.Handler(0), clock, &ahead, 0, dated)
 	}
 	if tr.balanced {
 		var turn atomic.Int64
@@ -133,17 +133,19 @@ func (tr trial) mimicsFault(offset time.Duration) bool {
 // A skew is how far ahead the clock is of the replica that is answering.
 type skew struct {
 	sync.Mutex
-	by time.Duration
+	by atomic.Int64
 }
 
-// skewed gives a replica a clock, and a Date, of its own.
-func skewed(replica http.Handler, clock func() time.Time, ahead *skew, by time.Duration) http.Handler {
+// skewed gives a replica a clock of its own, and if dated its own Date.
+func skewed(replica http.Handler, clock func() time.Time, ahead *skew, by time.Duration, dated bool) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ahead.Lock()
 		defer ahead.Unlock()
-		ahead.by = by
-		w.Header().Set("Date", clock().UTC().Format(http.TimeFormat))
+		if ahead.by.Store(int64(by)); dated {
+			w.Header().Set("Date", clock().UTC().Format(http.TimeFormat))
+		}
 		replica.ServeHTTP(w, r)
+		ahead.by.Store(0)
 	})
 }
 
