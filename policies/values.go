@@ -184,6 +184,9 @@ type Slack struct {
 	percent float64
 }
 
+// SlackOf returns a slack of so many requests.
+func SlackOf(count int64) Slack { return Slack{count: count} }
+
 // UnmarshalText reads such forms as 3 and 5%.
 func (s *Slack) UnmarshalText(text []byte) (err error) {
 	number, isPercent := strings.CutSuffix(string(text), "%")

@@ -9,6 +9,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/sim/discover"
 )
 
 // JSON writes all of r, indented. Rules, checks and findings are arrays even
@@ -16,7 +17,13 @@ import (
 func JSON(w io.Writer, r *evidence.Result) error {
 	whole := *r
 	whole.Rules, whole.Checks, whole.Findings = orEmpty(r.Rules), orEmpty(r.Checks), orEmpty(r.Findings)
+	return encode(w, whole)
+}
 
+// Discovery writes what discover found, as JSON.
+func Discovery(w io.Writer, r *discover.Result) error { return encode(w, r) }
+
+func encode[T any](w io.Writer, whole T) error {
 	var b strings.Builder
 	encoder := json.NewEncoder(&b)
 	encoder.SetIndent("", "  ")

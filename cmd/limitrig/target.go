@@ -50,7 +50,7 @@ func (f *targetFlags) addFlags(cmd *cobra.Command) {
 
 // complete fills in the configuration, for a policy.
 func (f *targetFlags) complete(p *policies.Policy) (err error) {
-	f.Policy, f.Header = p, http.Header{}
+	f.Policy = p
 	if err := within("budget", f.Budget, 1<<40); err != nil {
 		return err
 	}
@@ -67,10 +67,8 @@ func (f *targetFlags) complete(p *policies.Policy) (err error) {
 			return fmt.Errorf("--mint: %s cannot be made up; write key, ip or key,ip", yamlfile.Quote(what))
 		}
 	}
-	for i, line := range f.headers {
-		if err := addHeader(f.Header, line); err != nil {
-			return fmt.Errorf("-H number %d: %w", i+1, err)
-		}
+	if f.Header, err = f.readHeaders(); err != nil {
+		return err
 	}
 	if f.body != "" {
 		if f.Body, err = os.ReadFile(f.body); err != nil {
@@ -85,6 +83,16 @@ func (f *targetFlags) complete(p *policies.Policy) (err error) {
 	}
 	f.Identities, err = loadIdentities(f.identities, p)
 	return err
+}
+
+func (f *targetFlags) readHeaders() (http.Header, error) {
+	header := http.Header{}
+	for i, line := range f.headers {
+		if err := addHeader(header, line); err != nil {
+			return nil, fmt.Errorf("-H number %d: %w", i+1, err)
+		}
+	}
+	return header, nil
 }
 
 // addHeader quotes nothing in its errors, as the line may hold a secret.

@@ -84,7 +84,7 @@ func (p *pass) counterFor(v *visit, c *reference.Charge, likely *counter) *count
 		k.used, old.retired = old.busy, true
 	}
 	k.lock = span{-far, k.used + k.lockout()}
-	k.drift, k.exact = drift+p.Drift, p.ExactRounding
+	k.drift, k.exact, k.brief = drift+p.Drift, p.ExactRounding, p.brief
 	k.meter = p.newMeter(&k.setting, key)
 	p.counters[key] = k
 	return k

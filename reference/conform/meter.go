@@ -121,8 +121,10 @@ type setting struct {
 	// foreign says that others may be spending from it all the time.
 	foreign bool
 	// drift includes that of the options, and exact is their ExactRounding.
-	drift   float64
-	exact   bool
+	drift float64
+	exact bool
+	// brief says that only behaviour is judged.
+	brief   bool
 	scratch *scratch
 	// lagged is lag(), once known.
 	lagged micros

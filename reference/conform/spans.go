@@ -88,8 +88,8 @@ func floorDiv(a, b micros) micros {
 
 // shave cuts from both ends of s what test refutes. test must hold for a span if
 // it holds for any point in it, so nothing possible is ever cut.
-func (s span) shave(test func(span) bool) span {
-	const fine = 200 // µs; far below the tolerance for clocks
+// It may leave as much as fine at each end.
+func (s span) shave(test func(span) bool, fine micros) span {
 	// edge returns the first value, going from start to end, that is not refuted.
 	edge := func(start, end micros) micros {
 		if test(span{start, start}) {

@@ -58,18 +58,24 @@ func (w *window) pieces(s *stake, l lens) []span {
 		starts = append(starts, within)
 	}
 	w.scratch.starts = starts
-	if !w.Window.Sliding || w.late.since(within.lo-w.Period()) == 0 {
+	if !w.Window.Sliding || w.late.since(within.lo-w.Period()) == 0 || w.roomy(s) {
 		return starts
 	}
 	pieces := w.scratch.pieces[:0]
 	for _, start := range starts {
-		step := max(w.Period(), start.hi-start.lo)/48 + 1
+		step := max(max(w.Period(), start.hi-start.lo)/48, (w.lag()-w.tolerance)/2) + 1 // Drift blurs any finer.
 		for lo := start.lo; lo <= start.hi; lo += step {
 			pieces = append(pieces, span{lo, min(lo+step-1, start.hi)})
 		}
 	}
 	w.scratch.pieces = pieces
 	return pieces
+}
+
+// roomy reports an admission that fits wherever the window began, and so says
+// nothing of that unless its headers are judged.
+func (w *window) roomy(s *stake) bool {
+	return w.brief && s.passed && w.possible(s, w.within(s).lo+w.Period()-w.Recovery())+s.Cost <= w.Capacity()
 }
 
 func (w *window) view(s *stake, l lens) view {
@@ -87,8 +93,10 @@ func (w *window) explains(s *stake, l lens, test func(view) bool, learn bool) bo
 	if !learn {
 		return slices.ContainsFunc(pieces, holds)
 	}
-	for i, piece := range pieces {
-		pieces[i] = piece.shave(holds)
+	if !w.roomy(s) {
+		for i, piece := range pieces {
+			pieces[i] = piece.shave(holds, max(200, (w.lag()-w.tolerance)/4)) // µs; far below the blur of any clock
+		}
 	}
 	starts := normalise(pieces)
 	w.origin.learn(s, l, starts)
@@ -137,7 +145,7 @@ func (w *window) bound(s *stake, start span) view {
 	if v.next, v.retry = v.reset, v.reset; least.Current+s.shown.least == 0 { // Remaining may have nowhere to rise.
 		v.next.lo = 0
 	}
-	if w.Window.Sliding {
+	if w.Window.Sliding && !w.brief {
 		least.Current, most.Current = least.Current+s.shown.least, most.Current+s.shown.most
 		cost := min(s.Cost, w.Capacity())
 		v.next = span{0, w.Recovery()}

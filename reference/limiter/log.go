@@ -32,6 +32,9 @@ func NewEntries(list []Entry) Entries {
 	return s
 }
 
+// Clone returns a state that shares no memory with s.
+func (s Entries) Clone() Entries { return Entries{list: slices.Clone(s.list[s.head:]), used: s.used} }
+
 // Fits implements Algorithm.
 func (l *Log) Fits(s Entries, now Time, cost int64) bool {
 	return cost <= max(l.Limit-l.trim(s, now).used, 0)

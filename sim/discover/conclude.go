@@ -1,0 +1,190 @@
+package discover
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference/evidence"
+)
+
+// A finding is the policy that a run arrived at.
+type finding struct {
+	rule candidate
+	// group holds it, with the measured ranges.
+	group *group
+	// align is what the file says, and whyAlign the reason.
+	align    policies.Align
+	whyAlign string
+	headers  []header
+	body     rejectionBody
+}
+
+func (r *run) conclude() *Result {
+	result := &Result{Version: evidence.Version, Mode: "discover", Target: r.client.Target(), Totals: r.totals, Duration: r.now(), Survivors: []Survivor{}}
+	var found *finding
+	if r.field != nil {
+		found = r.choose()
+		for _, g := range r.field.groups() {
+			result.Survivors = append(result.Survivors, g.survivor())
+		}
+	}
+	switch cause := context.Cause(r.ctx); {
+	case cause == nil, errors.Is(cause, errDone):
+	case r.parent.Err() != nil:
+		r.doubts = slices.Insert(r.doubts, 0, "The run was interrupted.")
+	case found != nil && r.doubts == nil && (r.now() >= evidence.FromDuration(r.MaxDuration) || r.sent() == int64(r.Budget)):
+		r.note("%s", cause) // It had its answer by then.
+	default:
+		r.doubts = slices.Insert(r.doubts, 0, r.Scrub(cause.Error()))
+	}
+	result.Doubts, result.Notes = append([]string{}, r.doubts...), append([]string{}, r.notes...)
+	result.Verdict, result.Summary = evidence.Inconclusive, "No policy was found."
+	if found != nil {
+		rule := found.rule.policy().Rules[0]
+		rule.By = r.keying.by
+		if result.Summary = "Best guess, not confirmed: " + rule.Describe(found.rule.amount) + "."; r.doubts == nil {
+			result.Verdict, result.Summary = evidence.Pass, "Found: "+rule.Describe(found.rule.amount)+"."
+		}
+	}
+	result.File = r.write(result, found)
+	return result
+}
+
+// choose picks the rule to write down, and records what stays in doubt.
+func (r *run) choose() *finding {
+	full, stalled := r.history(r.lanes, true), r.stalled > 0
+	if !r.field.settled(stalled) {
+		r.sharpen(stalled)
+	}
+	groups := r.field.groups()
+	if len(groups) > 1 {
+		r.doubt("More than one kind of rule explains what was seen.%s", r.remedy())
+	} else if !r.field.settled(stalled) {
+		r.doubt("The numbers could not be pinned down.%s", r.remedy())
+	}
+	samples := r.sampleHeaders(full)
+	found := &finding{group: groups[0], rule: r.field.roundest(groups[0], statedNumbers(samples)), body: r.readBody(full)}
+	found.align, found.whyAlign = r.alignment(found, full)
+	if r.contradicted { // No rule fits the responses, so no header can be held to one.
+		return found
+	}
+	found.headers = r.readHeaders(found, full, samples)
+	l := slices.MaxFunc(r.lanes, func(a, b *lane) int { return int(a.admitted(math.MaxInt64) - b.admitted(math.MaxInt64)) })
+	r.note("One caller was admitted %d requests in %s; a further limit above that would not have shown.",
+		l.admitted(math.MaxInt64), (l.waves[len(l.waves)-1].at() - l.waves[0].at()).Duration().Round(time.Second))
+	return found
+}
+
+func (r *run) remedy() string {
+	switch {
+	case r.contradicted:
+		return ""
+	case !r.live(), r.stalled < 2:
+		return " More time or requests may settle it: raise --max-duration or --budget, or use --mint."
+	}
+	return fmt.Sprintf(" Requests place an instant only to within %s here; run nearer to the target.", r.blur())
+}
+
+// admitted counts the lane's admissions that were sent before an instant.
+func (l *lane) admitted(before micros) (n int64) {
+	for _, w := range l.waves {
+		if w.exchanges[0].Sent < before {
+			n += w.admitted
+		}
+	}
+	return n
+}
+
+// sharpen settles a fast bucket by trusting the target's clock further. A coarse
+// clock moves the tokens about from one close look to the next, and so leaves no
+// rule at a finer tolerance.
+func (r *run) sharpen(stalled bool) {
+	const enoughLooks = 6
+	finer := r.field.clone()
+	for r.looks >= enoughLooks && !r.contradicted && finer.options.Tolerance >= time.Millisecond {
+		finer.options.Tolerance /= 2
+		if finer.narrow(finer.history, reach{}); finer.empty() {
+			return
+		}
+		if finer.settled(stalled) && finer.groups()[0].bucket() {
+			r.field = finer
+			r.note("The ranges take the target's clock to be good to %s, as %d close looks bore out.", finer.options.Tolerance, r.looks)
+			return
+		}
+	}
+}
+
+// contradiction says how a history breaks every rule that had survived before it.
+func (r *run) contradiction(history *evidence.History) string {
+	const none = "No single rule explains what was seen: there may be a second limit, a lock-out, several replicas, or other traffic on the counter."
+	if r.contradicted = true; r.field == nil {
+		return fmt.Sprintf("%s The most admitted in a row was %d.", none, r.largestDrain())
+	}
+	trial := r.field.clone()
+	i := sort.Search(len(history.Exchanges), func(i int) bool {
+		part := *history
+		part.Exchanges, trial.history = history.Exchanges[:i+1], &part
+		return !slices.ContainsFunc(trial.alive(), func(fam *family) bool {
+			return slices.ContainsFunc(fam.cells, func(c cell) bool { return c.period.width() > widest || !trial.refutes(fam.shape, c.box) })
+		})
+	})
+	if i == len(history.Exchanges) || history.Exchanges[i].Status != http.StatusTooManyRequests {
+		return none + " The rule below held until the last probes."
+	}
+	x := history.Exchanges[i]
+	l := r.lanes[slices.IndexFunc(history.Identities, func(id evidence.Identity) bool { return id.Label == x.Identity })]
+	return fmt.Sprintf("A second limit was glimpsed: a caller was refused, though the rule below had room, after %d requests were admitted in %s. "+
+		"A lock-out, or other traffic on the counter, would look the same.", l.admitted(x.Sent), x.Sent-l.waves[0].exchanges[0].Sent)
+}
+
+// alignment says where windows begin. A grid is the calendar's if it fits our
+// clock, or that of Date.
+func (r *run) alignment(found *finding, full *evidence.History) (policies.Align, string) {
+	switch c := found.rule; {
+	case !c.algorithm.Windowed():
+		return "", ""
+	case !found.group.aligned():
+		return policies.Unspecified, "windows on a grid and from the first request both fit"
+	case c.align == policies.FirstRequest:
+		return c.align, "a window begins with the request that finds none open"
+	case c.align == policies.Unspecified:
+		return c.align, "each caller's windows run on from its first request"
+	}
+	t, all := newTwin(found.rule), tapes(r.lanes, r.blur()/2)
+	per := t.period()
+	fewest := t.fitPhase(all, per/2, r.random)
+	fitted := t.phase
+	for _, clock := range []interval[micros]{{micros(r.start.UnixMicro()), micros(r.start.UnixMicro())}, dateAtStart(full)} {
+		reach := (clock.hi-clock.lo)/2 + 2*r.blur()
+		if t.phase = (clock.lo + clock.hi) / 2 % per; clock.lo == 0 || reach <= 0 || reach > per/4 {
+			continue
+		}
+		gap := (t.phase - fitted + per) % per
+		if min(gap, per-gap) <= reach+per/200 || t.fitPhase(all, reach, r.random) <= fewest {
+			return policies.Calendar, "windows begin on the clock"
+		}
+	}
+	return policies.Unspecified, "windows follow a grid, but not the clock's"
+}
+
+// dateAtStart bounds what the clock behind Date read as the run began. It is zero
+// if there was no Date.
+func dateAtStart(h *evidence.History) (bounds interval[micros]) {
+	for _, x := range h.Exchanges {
+		if date, err := http.ParseTime(http.Header(x.Header).Get("Date")); err == nil {
+			at := micros(date.UnixMicro())
+			if bounds.lo == 0 {
+				bounds.hi = math.MaxInt64
+			}
+			bounds = interval[micros]{max(bounds.lo, at-x.Received), min(bounds.hi, at+evidence.Second-x.Sent)}
+		}
+	}
+	return bounds
+}

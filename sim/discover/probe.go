@@ -1,0 +1,150 @@
+package discover
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/limitrig/limitrig/reference/evidence"
+)
+
+// nextScripts returns the probes for the next round, one for each caller, or nil
+// if none that fits the time and the budget would tell anything.
+func (r *run) nextScripts() []*script {
+	st := r.setStage()
+	if fam := r.field.alive()[0]; fam.bucket() && fam.hull.capacity.width() > 0 && r.stalled > 0 && r.stalled%3 != 0 {
+		if looks := r.closeLooks(st, fam); looks != nil {
+			return looks
+		}
+	}
+	const tries = 120
+	var options []*script
+	for range tries {
+		options = append(options, st.improvise()...)
+	}
+	left := int64(r.Budget) - r.sent()
+	options = slices.DeleteFunc(options, func(s *script) bool { return s.requests > left || st.worth(&s.separation) == 0 })
+	if len(options) == 0 {
+		return nil
+	}
+	// A request costs its share of the time left, and a round costs something too.
+	// After a round without progress, what is cheap has been tried.
+	overhead := float64(evidence.Second+min(st.typical().fill(), 15*evidence.Second)) * math.Pow(4, float64(r.stalled))
+	best := bestOf(options, func(s *script) float64 {
+		return st.worth(&s.separation) / (overhead + float64(s.lasts) + float64(s.requests)/float64(left)*float64(min(st.end-st.begin, evidence.Second*30+20*st.typical().fill())))
+	})
+	if !r.keying.minted {
+		return []*script{best}
+	}
+	return st.accompany(best, options, left/4)
+}
+
+func bestOf(options []*script, score func(*script) float64) (best *script) {
+	highest := math.Inf(-1)
+	for _, s := range options {
+		if value := score(s); value > highest {
+			best, highest = s, value
+		}
+	}
+	return best
+}
+
+func (r *run) setStage() *stage {
+	st := &stage{twins: r.twins(), blur: r.blur(), drain: r.drainSize(), random: r.random}
+	st.begin, st.end = r.now()+r.thought, evidence.FromDuration(r.MaxDuration)-2*st.blur
+	type rival struct {
+		shape
+		capacity int64
+	}
+	var rivals []rival
+	for i, t := range st.twins {
+		own := rival{t.shape, t.amount.Capacity()}
+		if own.round = ""; !slices.Contains(rivals, own) {
+			rivals, st.rivals = append(rivals, own), append(st.rivals, 0)
+		}
+		st.rivals[slices.Index(rivals, own)] |= 1 << i
+	}
+	// A drain is sequential where that is quick enough, since order makes bounds sharp.
+	const lead = 6 // times the rule's own rate
+	typical := st.typical()
+	width := min(1+int64(lead*r.trip()/typical.token()), typical.amount.Capacity()+1)
+	if r.queues {
+		width = r.largestDrain() + 2
+	}
+	r.setWidth(int(width))
+	st.pace = r.trip() / micros(r.drainWidth())
+	return st
+}
+
+// typical is the twin with the median rate.
+func (st *stage) typical() *twin {
+	return slices.SortedFunc(slices.Values(st.twins), func(a, b *twin) int { return cmp.Compare(a.token(), b.token()) })[len(st.twins)/2]
+}
+
+// accompany adds scripts for other callers, which end no later than the first.
+func (st *stage) accompany(first *script, options []*script, requests int64) []*script {
+	const mostCallers = 6
+	end := func(s *script) micros { return s.steps[len(s.steps)-1].at - st.begin }
+	options = slices.DeleteFunc(options, func(s *script) bool { return s.lasts > first.lasts*5/4 || end(s) > end(first)*5/4 })
+	chosen, joint := []*script{first}, &first.separation
+	for requests -= first.requests; len(chosen) < mostCallers; {
+		options = slices.DeleteFunc(options, func(s *script) bool { return s.requests > requests || slices.Contains(chosen, s) })
+		next := bestOf(options, func(s *script) float64 { return st.worth(joint.with(&s.separation)) })
+		if next == nil || st.worth(joint.with(&next.separation)) < st.worth(joint)+0.05 {
+			break
+		}
+		chosen, joint, requests = append(chosen, next), joint.with(&next.separation), requests-next.requests
+	}
+	return chosen
+}
+
+// closeLooks drains a full bucket and then polls through its next tokens. A fast
+// one refills while it is drained, so only a refusal just before a token, and an
+// admission just after, pin its capacity.
+func (r *run) closeLooks(st *stage, fam *family) (looks []*script) {
+	const polls, tokens, mostLooks = 40, 3, 3
+	slowest := fam.with(fam.hull.capacity.hi, fam.hull.period.hi)
+	cost := 2*slowest.amount.Burst + polls
+	at := st.begin
+	for range min(mostLooks, (int64(r.Budget)-r.sent())/(2*cost)) {
+		if !r.keying.minted {
+			at += slowest.fill() * 21 / 20
+		}
+		look := &script{steps: []step{{at: at, most: st.drain}}}
+		at += micros(slowest.amount.Burst) * st.pace * 6 / 5
+		for range polls {
+			at += slowest.token() * tokens / polls
+			look.steps = append(look.steps, step{at: at, most: 1})
+		}
+		if at += st.blur; at > st.end {
+			break
+		}
+		looks = append(looks, look)
+	}
+	r.looks += len(looks)
+	return looks
+}
+
+// perform plays scripts: side by side on new callers, or else in turn.
+func (r *run) perform(scripts []*script) {
+	var side sync.WaitGroup
+	for _, s := range scripts {
+		if !r.keying.minted {
+			r.playScript(r.lanes[0], s)
+			continue
+		}
+		l := r.mint()
+		r.lanes = append(r.lanes, l)
+		side.Go(func() { r.playScript(l, s) })
+	}
+	side.Wait()
+}
+
+func (r *run) playScript(l *lane, s *script) {
+	for _, next := range s.steps {
+		if r.sleepUntil(next.at); r.spend(l, next.most, next.onward) > 0 && next.final {
+			return
+		}
+	}
+}
