@@ -1,4 +1,4 @@
-.PHONY: build test bench demo scorecard interop
+.PHONY: build test bench demo dist scorecard interop
 
 build:
 	go build -o bin/limitrig ./cmd/limitrig
@@ -12,6 +12,9 @@ bench:
 
 demo: build
 	sh cmd/demo.sh
+
+dist:
+	sh cmd/dist.sh
 
 scorecard:
 	cd sim/scorecard && GOGC=400 go test -timeout 2h -full

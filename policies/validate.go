@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -159,7 +160,10 @@ func (p *Policy) checkAttribute(at yamlfile.Place, name string) error {
 	return nil
 }
 
-var ruleName = regexp.MustCompile(`^[\pL\pN][\pL\pN._:/-]{0,99}$`)
+var ruleName = regexp.MustCompile(`^[\pL\pN][\pL\pN._:/-]*$`)
+
+// maxRuleName is kept out of the pattern, which would take milliseconds to compile.
+const maxRuleName = 100
 
 func errRuleCount(list *yamlfile.Node) error {
 	return list.Errorf("there are %d; write from 1 to %d rules", len(list.Children), maxRules)
@@ -176,7 +180,7 @@ func (p *Policy) checkRules() error {
 		n, earlier := list.Item(i), p.Rules[:i]
 		sameGroup := func(other *Rule) bool { return other.Together == r.Together }
 		switch {
-		case !ruleName.MatchString(r.Name):
+		case !ruleName.MatchString(r.Name) || utf8.RuneCountInString(r.Name) > maxRuleName:
 			return n.At("name").Invalid("cannot name a rule; use up to 100 letters, digits and . _ : / -")
 		case p.Rule(r.Name) != r:
 			return errRuleTwice(n.At("name"))

@@ -32,16 +32,20 @@ func bandCharts(bands []evidence.Band) []chart {
 func isViolation(s evidence.Sample) bool { return s.Violation }
 
 func bandChart(band evidence.Band) chart {
+	title, allowed := name(band.Header), "allowed"
+	if band.Unit == "seconds" {
+		title, allowed = title+" against the true wait,", "true wait, as closely as the run could tell"
+	}
 	return chart{
-		title:   join(" under ", name(band.Header), name(band.Rule)),
+		title:   join(" under ", title, name(band.Rule)),
 		caption: bandCaption(band.Samples),
 		height:  240,
 		compose: func(s *sheet) {
-			points := thin(s.placeSamples(band.Samples), s.marks)
+			points := thin(s.placeSamples(band.Samples, band.Unit == "seconds"), s.marks)
 			low, high := valueRange(points)
 			setCountAxis(&s.Y, clip(cmp.Or(band.Unit, "value"), narrow.labelLength), low, high, countTicks)
 			s.Add(&plotter.Grid{Horizontal: gridLine})
-			s.addPoints(points)
+			s.addPoints(points, allowed)
 		},
 	}
 }
@@ -61,9 +65,10 @@ type point struct {
 	x float64
 }
 
-// placeSamples sets the horizontal axis and places samples on it: by time, or in
-// order if they came in bursts, each of which would fall on one upright line.
-func (s *sheet) placeSamples(samples []evidence.Sample) []point {
+// placeSamples sets the horizontal axis and places samples on it: waits by time,
+// unless they came in bursts, each of which would fall on one upright line. Counts
+// move with each response, so they go in order.
+func (s *sheet) placeSamples(samples []evidence.Sample, waits bool) []point {
 	bound := func(v float64) float64 { return clamp(v, -maxValue, maxValue) }
 	points := make([]point, len(samples))
 	from, to := maxValue, -maxValue
@@ -72,7 +77,7 @@ func (s *sheet) placeSamples(samples []evidence.Sample) []point {
 		points[i] = point{sample, bound(float64(sample.At))}
 		from, to = min(from, points[i].x), max(to, points[i].x)
 	}
-	if to > from && spreadOut(points, from, to) {
+	if waits && to > from && spreadOut(points, from, to) {
 		margin := (to - from) / 50
 		setTimeAxis(&s.X, from-margin, to+margin, s.ticks)
 		return points
@@ -122,7 +127,7 @@ func valueRange(points []point) (low, high float64) {
 	return low - room, high + room
 }
 
-func (s *sheet) addPoints(points []point) {
+func (s *sheet) addPoints(points []point, rangeLabel string) {
 	allowed := boxes{least: 7}
 	half := (s.X.Max - s.X.Min) / float64(len(points)+1) / 2
 	var legal, illegal plotter.XYs
@@ -136,7 +141,7 @@ func (s *sheet) addPoints(points []point) {
 			legal = append(legal, plotter.XY{X: p.x, Y: p.Value})
 		}
 	}
-	s.addBoxes("allowed", paleBlue, allowed)
+	s.addBoxes(rangeLabel, paleBlue, allowed)
 	s.addGlyphs(key{"observed", "dot", blue}, draw.GlyphStyle{Shape: draw.CircleGlyph{}, Radius: s.fontSize / 6}, legal)
 	s.addGlyphs(key{"violation", "triangle", vermilion}, draw.GlyphStyle{Shape: draw.PyramidGlyph{}, Radius: s.fontSize / 2.4}, illegal)
 }

@@ -74,6 +74,8 @@ type sheet struct {
 	*plot.Plot
 	layout
 	legend []key
+	// reach is the least that the upright axis of a timeline rises to.
+	reach float64
 }
 
 func (c chart) draw() (figure, error) {

@@ -23,13 +23,16 @@ const (
 var (
 	//go:embed page.html page.css
 	pageFiles    embed.FS
-	pageTemplate = template.Must(template.ParseFS(pageFiles, "page.html", "page.css"))
+	pageTemplate = template.Must(template.New("page.html").Funcs(template.FuncMap{
+		"headers": func(cell string) []string { return strings.Split(cell, headerSeparator) },
+	}).ParseFS(pageFiles, "page.html", "page.css"))
 )
 
 type page struct {
 	view
 	// Headline is the first sentence of the summary, and Details the rest.
 	Headline, Details string
+	Badge             string
 	Facts             []fact
 	Figures           []figure
 	// Above and Below stand on either side of the plots.
@@ -41,7 +44,7 @@ type page struct {
 // HTML writes r as one self-contained page of under 1 MB, which runs no script
 // and fetches nothing.
 func HTML(w io.Writer, r *evidence.Result) error {
-	p := page{Facts: runFacts(r)}
+	p := page{Facts: runFacts(r), Badge: badge(r)}
 	var err error
 	if p.Figures, p.MoreFigures, err = drawCharts(charts(r)); err != nil {
 		return fmt.Errorf("drawing the plots: %w", err)
@@ -73,12 +76,22 @@ func writeWithin(w io.Writer, size int, render func(limit int) (string, error)) 
 	}
 }
 
-// splitSummary parts the answer from what a simulation says after it.
+// splitSummary parts the answer from what is said after it. An attack's summary may
+// quote a target, and stays whole.
 func splitSummary(v view, r *evidence.Result) (headline, details string) {
-	if headline, details, several := strings.Cut(v.Summary, ". "); several && r.Mode == evidence.Simulation {
+	if headline, details, several := strings.Cut(v.Summary, ". "); several && r.Mode != evidence.Attack {
 		return headline + ".", details
 	}
 	return cmp.Or(v.Summary, v.Title), ""
+}
+
+// badge words the verdict. A simulation passes by going as its scenario expects,
+// however badly the policy fares.
+func badge(r *evidence.Result) string {
+	if r.Mode == evidence.Simulation && r.Verdict == evidence.Pass {
+		return "pass: as the scenario expects"
+	}
+	return cmp.Or(name(string(r.Verdict)), "result")
 }
 
 // charts returns every chart that r has data for, in the order of the page.

@@ -61,10 +61,14 @@ type strip struct {
 func newPicture(r *evidence.Result) picture {
 	var p picture
 	v := newView(r, 1, false)
-	headline, _ := splitSummary(v, r)
-	p.addText(lettering(18, stdfont.WeightBold, ink), join(": ", strings.ToUpper(v.Verdict), headline))
+	headline, details := splitSummary(v, r)
+	if r.Mode != evidence.Simulation || r.Verdict != evidence.Pass { // That pass says nothing of the policy.
+		headline = join(": ", strings.ToUpper(v.Verdict), headline)
+	}
+	p.addText(lettering(18, stdfont.WeightBold, ink), headline)
+	p.addText(lettering(15, stdfont.WeightNormal, ink), details)
 	small := lettering(wide.fontSize, stdfont.WeightNormal, muted)
-	p.addText(small, v.Title)
+	p.addText(small, join(". ", v.Title, v.Question))
 	all, rest := first(charts(r), maxPictureCharts, "plot")
 	for _, c := range all {
 		s := newSheet(wide)

@@ -111,6 +111,7 @@ func exchangeTable(exchanges []evidence.Exchange, limit int, verbose bool) table
 	type exchange = evidence.Exchange
 	request := func(e exchange) string { return name(e.Method + " " + e.Path) }
 	return tabulate(exchanges, limit, "exchange",
+		rareColumn("No.", func(e exchange) int64 { return int64(e.Seq) }),
 		textColumn("Sent", numberKind, func(e exchange) string { return instant(e.Sent) }),
 		textColumn("Took", numberKind, func(e exchange) string { return span(e.Received - e.Sent) }),
 		textColumn("Identity", labelKind, func(e exchange) string { return name(e.Identity) }),
@@ -131,6 +132,8 @@ func statusText(e evidence.Exchange) string {
 	return strconv.Itoa(e.Status)
 }
 
+const headerSeparator = " | "
+
 // headerText repeats a repeated header, since that may be the very fault.
 func headerText(header map[string][]string) string {
 	var lines []string
@@ -139,7 +142,7 @@ func headerText(header map[string][]string) string {
 			lines = append(lines, name(key)+": "+clip(value, 2*nameLength))
 		}
 	}
-	return strings.Join(lines, " | ")
+	return strings.Join(lines, headerSeparator)
 }
 
 func bodyText(e evidence.Exchange) string {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/plot"
+
 	"github.com/limitrig/limitrig/reference/evidence"
 )
 
@@ -168,7 +170,7 @@ func comparisons(r *evidence.Result) []comparison {
 		{"Peak nearest its limit", false, func(r result) string { return highestPeak(r.Rules) }},
 	}
 	for i, g := range several(r.Groups) {
-		rows = append(rows, count("Rejected of "+name(g.Name), false, func(r result) int64 {
+		rows = append(rows, count("Rejected in group "+name(g.Name), false, func(r result) int64 {
 			if i >= len(r.Groups) {
 				return 0
 			}
@@ -186,7 +188,7 @@ func ruleComparisons(r *evidence.Result) (rows []comparison) {
 				continue
 			}
 			seen[rule.Name] = true
-			rows = append(rows, comparison{"Rejected by " + name(rule.Name), true, func(r *evidence.Result) string {
+			rows = append(rows, comparison{"Rejected by rule " + name(rule.Name), true, func(r *evidence.Result) string {
 				if i := slices.IndexFunc(r.Rules, func(other evidence.Rule) bool { return other.Name == rule.Name }); i >= 0 {
 					return number(r.Rules[i].Rejected)
 				}
@@ -221,5 +223,27 @@ func comparedCharts(r *evidence.Result) []chart {
 		}
 		traffic, usage = append(traffic, titled(trafficCharts(policy.Timeline))...), append(usage, titled(usageCharts(&policy))...)
 	}
-	return append(traffic, usage...)
+	return append(onOneScale(traffic), onOneScale(usage)...)
+}
+
+// onOneScale gives one upright axis to those timelines that measure the same thing.
+func onOneScale(charts []chart) []chart {
+	axis := func(c chart, l layout) plot.Axis {
+		s := newSheet(l)
+		c.compose(s)
+		return s.Y
+	}
+	scaled := slices.Clone(charts)
+	for i, c := range charts {
+		scaled[i].compose = func(s *sheet) {
+			own := axis(c, s.layout)
+			for _, other := range charts {
+				if y := axis(other, s.layout); y.Label.Text == own.Label.Text {
+					s.reach = max(s.reach, y.Max)
+				}
+			}
+			c.compose(s)
+		}
+	}
+	return scaled
 }

@@ -106,7 +106,7 @@ func plottable(step evidence.Micros, all ...[]int64) bool {
 // go first, so that they hide no bar.
 func (s *sheet) addTimeline(t evidence.Timeline, b bins, label string, top float64) {
 	setTimeAxis(&s.X, 0, b.width*float64(b.count), s.ticks)
-	setCountAxis(&s.Y, label, 0, top*headroom, countTicks)
+	setCountAxis(&s.Y, label, 0, max(top*headroom, s.reach), countTicks)
 	s.Add(&plotter.Grid{Horizontal: gridLine})
 
 	outages := boxes{least: 2}

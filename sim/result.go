@@ -10,9 +10,6 @@ import (
 	"github.com/limitrig/limitrig/reference/limiter"
 )
 
-// maxEdges is the most window edges of one limit that are worth drawing.
-const maxEdges = 30
-
 // result returns all but the checks and the verdict.
 func (r *run) result() *evidence.Result {
 	r.merge()
@@ -103,7 +100,7 @@ func (r *run) edges(w *limiter.Window) (edges []evidence.Micros) {
 	start := r.loops[0].deployment.start
 	_, first := w.Index(start)
 	for edge := w.End(first); edge < start+limiter.Length(r.end); edge = w.End(edge) {
-		if edges = append(edges, evidence.Micros(edge-start)); len(edges) > maxEdges {
+		if edges = append(edges, evidence.Micros(edge-start)); len(edges) > evidence.MaxEdges {
 			return nil
 		}
 	}

@@ -40,7 +40,7 @@ else was using it either.`,
 		Example: `  limitrig check cos run.jsonl
   limitrig check cos results.bin --exclusive
   limitrig check cos session.har --url https://api.example.com/v1/`,
-		Args: arguments(2, math.MaxInt), ValidArgsFunction: builtins(policies.Library), RunE: f.run,
+		Args: arguments(2, math.MaxInt), ValidArgsFunction: firstArgument(builtins(policies.Library)), RunE: f.run,
 	}
 	f.addFlags(cmd)
 	f.addFlag(cmd)

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/limitrig/limitrig/policies"
-	"github.com/limitrig/limitrig/policies/yamlfile"
 )
 
 // arguments checks how many there are. Its errors quote none, as a stray one is
@@ -23,16 +22,6 @@ func arguments(least, most int) cobra.PositionalArgs {
 			return fmt.Errorf("there are too many arguments; write limitrig %s, and put quotes around values with spaces", cmd.Use)
 		}
 		return nil
-	}
-}
-
-// builtins completes the names in the libraries, and files.
-func builtins(libraries ...yamlfile.Library) cobra.CompletionFunc {
-	return func(*cobra.Command, []string, string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
-		for _, library := range libraries {
-			names = append(names, library.Names()...)
-		}
-		return names, cobra.ShellCompDirectiveDefault
 	}
 }
 

@@ -74,10 +74,17 @@ file that does not load; 3 inconclusive.`,
 		newShow(),
 		newVersion(),
 	)
+	addCompletions(root)
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Example = "  limitrig help sim"
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"})
 	completion.Example = "  source <(limitrig completion bash)"
 	completion.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() } // Or a mistyped shell exits 0.
+	for _, shell := range completion.Commands() {
+		shell.Example = fmt.Sprintf("  %s > limitrig.%s", shell.CommandPath(), strings.Replace(shell.Name(), "powershell", "ps1", 1))
+	}
 	return root
 }
 

@@ -33,6 +33,7 @@ func (j *judge) result(sole, proven *pass, c *census) *evidence.Result {
 		r.Rules = append(r.Rules, evidence.Rule{Name: rule.Name, Limit: rule.Describe(amount), Admitted: tally.admitted, Rejected: tally.rejected})
 	}
 	c.fill(r)
+	r.Timeline.Edges = sole.edges(r.Duration)
 	for _, o := range j.history.Outages {
 		r.Timeline.Outages = append(r.Timeline.Outages, evidence.Span{From: min(o.Possible.From, r.Duration), To: min(o.Possible.To, r.Duration)})
 	}

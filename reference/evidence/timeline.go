@@ -3,6 +3,9 @@ package evidence
 // maxSteps bounds a timeline, and so the size of a result and of its page.
 const maxSteps = 300
 
+// MaxEdges is the most window edges of one limit that are worth drawing.
+const MaxEdges = 30
+
 // A Timeline counts requests in equal steps from the start of the run. The
 // series have one length.
 type Timeline struct {
