@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/csv"
+	"fmt"
 	"io"
 	"math"
 	"regexp"
@@ -92,7 +93,7 @@ func (all *records) addTable(name string, t table) {
 	}
 }
 
-// addSeries names each row by its time, in seconds from the start.
+// addSeries names the rows of a series over time by their seconds from the start.
 func (all *records) addSeries(policy string, r *evidence.Result) {
 	decimal := func(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
 	steps := func(table, column string, step evidence.Micros, values []int64) {
@@ -112,6 +113,11 @@ func (all *records) addSeries(policy string, r *evidence.Result) {
 	}
 	for _, rule := range byLoad(r.Rules) {
 		steps("usage", name(rule.Name), r.Timeline.Step, rule.Peak.Usage)
+	}
+	for _, d := range r.Demand {
+		for _, b := range d.Bins {
+			all.add(join(" of ", "peaks under "+name(d.Rule), policy), fmt.Sprint(b.From, " to ", b.To), "Counters at a limit of "+number(d.Limit), strconv.Itoa(b.Counters))
+		}
 	}
 	for _, band := range r.Bands {
 		for _, s := range band.Samples {

@@ -41,10 +41,12 @@ func (v view) sections() []section {
 		estimates = append(estimates, newPanel("seeds", t))
 	}
 	all := []section{
+		{"Logs", atEnd, slices.Clone(v.logs)},
 		{"Traffic", atEnd, []panel{
 			newPanel("rules", v.Rules, v.Idle), newPanel("groups", v.Groups), newPanel("replicas", v.Replicas), newPanel("backend", table{}, v.Backend),
 		}},
 		{"Clients", atEnd, []panel{newPanel("calls", v.Calls), newPanel("clients", v.Losers)}},
+		{"Who gets hurt", belowPlots, slices.Clone(v.hurt)},
 		{"Load", abovePlots, v.Load.panels()},
 		{"Side by side", abovePlots, []panel{newPanel("compared", v.Compared)}},
 		{"Over seeds", atEnd, estimates},

@@ -52,11 +52,11 @@ func timeToSuccess(c *evidence.Calls, took evidence.Micros) string {
 	return span(took)
 }
 
-// loserTable is empty where each group is one client.
+// loserTable is empty where each group is one client, and for logs, which have their own.
 func loserTable(r *evidence.Result, limit int, verbose bool) table {
 	type loser = evidence.Loser
 	a := r.Affected
-	if a == nil || len(a.Most) == 0 || a.Clients <= len(r.Groups) {
+	if a == nil || len(a.Most) == 0 || a.Clients <= len(r.Groups) || len(r.Logs) > 0 {
 		return table{}
 	}
 	if !verbose {
@@ -123,7 +123,7 @@ func compared(r *evidence.Result) []evidence.Result {
 
 // comparedView has one table of all the policies in place of the first one's.
 func comparedView(v view, r *evidence.Result, limit int, verbose bool) view {
-	v = view{Title: v.Title, Question: v.Question, Verdict: v.Verdict, Summary: v.Summary, Checks: v.Checks, Notes: v.Notes}
+	v = view{Title: v.Title, Question: v.Question, Verdict: v.Verdict, Summary: v.Summary, Checks: v.Checks, Notes: v.Notes, logs: v.logs}
 	columns := []column[comparison]{textColumn("Figure", labelKind, func(c comparison) string { return c.label })}
 	all := compared(r)
 	for i := range all {
@@ -153,6 +153,14 @@ func comparisons(r *evidence.Result) []comparison {
 	calls := func(label string, text func(*evidence.Calls) string) comparison {
 		return comparison{label, false, func(r result) string { return text(cmp.Or(r.Calls, &evidence.Calls{})) }}
 	}
+	logged := func(label string, text func(result) string) comparison {
+		return comparison{label + " rejected", false, func(r result) string {
+			if len(r.Logs) == 0 || r.Affected == nil {
+				return ""
+			}
+			return text(r)
+		}}
+	}
 	rows := []comparison{
 		count("Requests", true, func(r result) int64 { return r.Totals.Requests }),
 		count("Admitted", true, func(r result) int64 { return r.Totals.Admitted }),
@@ -162,6 +170,8 @@ func comparisons(r *evidence.Result) []comparison {
 		count("Delayed", false, func(r result) int64 { return r.Totals.Delayed }),
 		count("Overloaded", false, func(r result) int64 { return r.Totals.Overloaded }),
 		count("Clients with a rejection", false, func(r result) int64 { return int64(cmp.Or(r.Affected, &evidence.Affected{}).Rejected) }),
+		logged("Share of requests", func(r result) string { return evidence.Percent(r.Totals.Rejected, r.Totals.Requests) }),
+		logged("Share of clients", func(r result) string { return evidence.Percent(r.Affected.Rejected, r.Affected.Clients) }),
 		calls("Calls abandoned", func(c *evidence.Calls) string { return number(c.Abandoned) }),
 		calls("Amplification", amplification),
 		calls("Success p50", func(c *evidence.Calls) string { return timeToSuccess(c, c.P50) }),
@@ -213,7 +223,7 @@ func highestPeak(rules []evidence.Rule) string {
 
 // comparedCharts draws each policy's traffic, and then each one's fullest rule.
 func comparedCharts(r *evidence.Result) []chart {
-	var traffic, usage []chart
+	var demand, traffic, usage []chart
 	for _, policy := range compared(r) {
 		titled := func(charts []chart) []chart {
 			if len(charts) > 0 {
@@ -221,9 +231,10 @@ func comparedCharts(r *evidence.Result) []chart {
 			}
 			return charts[:min(len(charts), 1)]
 		}
+		demand = append(demand, titled(demandCharts(&policy))...)
 		traffic, usage = append(traffic, titled(trafficCharts(policy.Timeline))...), append(usage, titled(usageCharts(&policy))...)
 	}
-	return append(onOneScale(traffic), onOneScale(usage)...)
+	return slices.Concat(demand, onOneScale(traffic), onOneScale(usage))
 }
 
 // onOneScale gives one upright axis to those timelines that measure the same thing.

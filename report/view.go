@@ -29,6 +29,8 @@ type view struct {
 
 	// Load is nil unless the run was one.
 	Load *loadView
+	// Only a replay has these.
+	logs, hurt []panel
 
 	// Explained are the rules of a linted policy.
 	Explained    []finding
@@ -51,6 +53,7 @@ func newView(r *evidence.Result, limit int, verbose bool) view {
 		Checks:   checkTable(r.Checks, limit),
 		Notes:    notes(r.Notes, limit),
 		Load:     newLoadView(r),
+		logs:     logPanels(r, limit), hurt: hurtPanels(r, limit, verbose),
 
 		Calls: callTable(r, limit), Losers: loserTable(r, limit, verbose), Backend: backendText(r.Backend),
 		Estimates: []table{estimateTable(r, limit, verbose)},

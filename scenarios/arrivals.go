@@ -28,6 +28,8 @@ type Arrival struct {
 	Kind int
 	// Alias numbers the address that the client forges, from 0 up to Spoof.
 	Alias int
+	// A request from a log has a position in Log.Shapes, and one in its table's routes.
+	Shape, Route int32
 }
 
 // Arrivals yields the first attempts of a scenario in time order, and React gives
@@ -46,7 +48,8 @@ func (s *Scenario) Arrivals(seed uint64) *Arrivals {
 	return s.arrivals(seed, func(int) stride { return stride{0, 1} })
 }
 
-// Partition returns those of the Arrivals that belong to one part.
+// Partition returns those of the Arrivals that belong to one part, in a scenario
+// without logs.
 func (s *Scenario) Partition(seed uint64, part int) *Arrivals {
 	return s.arrivals(seed, func(group int) stride { return stride{(part - group) & (Partitions - 1), Partitions} })
 }
@@ -166,7 +169,7 @@ type lane struct {
 }
 
 func newSender(g *Group, seed uint64, clients stride) *sender {
-	s := &sender{Group: g, varies: len(g.Mix) > 1 || g.Spoof > 1}
+	s := &sender{Group: g, varies: len(g.Mix) > 1 || g.Spoof > 1 || g.Log != nil}
 	for i := clients.first; i < min(g.Clients, Partitions); i += clients.step {
 		s.lanes[i] = &lane{
 			clients: (g.Clients - i + Partitions - 1) / Partitions,
@@ -185,6 +188,10 @@ func (s *sender) lane(client int) *lane { return s.lanes[client%Partitions] }
 
 // choose sets the kind and the alias of a new call.
 func (s *sender) choose(a *Arrival) {
+	if s.Log != nil {
+		s.Log.describe(a)
+		return
+	}
 	l := s.lane(a.Client)
 	if len(s.weights) > 1 {
 		a.Kind = pick(s.weights, l.mix)

@@ -35,7 +35,10 @@ type Group struct {
 	Daily    *Daily            `yaml:"daily" doc:"A daily cycle of the rate."`
 	Zipf     Number            `yaml:"zipf" doc:"Client n sends in proportion to 1/n to this power; rate is then their mean."`
 	Bursts   []Burst           `yaml:"bursts" doc:"Requests at chosen times, besides any rate."`
+	Replay   *Replay           `yaml:"replay" doc:"Access logs whose requests the group sends: a path, or a map with logs."`
 
+	// Log is set by ReadLogs for a group that replays.
+	Log  *Log
 	node *yamlfile.Node
 }
 
@@ -70,6 +73,9 @@ type Burst struct {
 // Requests is about how many calls the group makes, were its rate always at its
 // highest.
 func (g *Group) Requests() float64 {
+	if g.Log != nil {
+		return float64(g.Log.Requests)
+	}
 	var each float64
 	switch length := float64(time.Duration(g.Until - g.From).Microseconds()); {
 	case g.pauses():

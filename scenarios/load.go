@@ -61,12 +61,23 @@ func Parse(source yamlfile.Source) (*Scenario, error) {
 
 // fillDefaults leaves alone a zero that was written, which is a mistake.
 func (s *Scenario) fillDefaults() error {
+	if s.tree.Get("duration") == nil {
+		if !s.Replays() {
+			return s.tree.Errorf(`"duration" is missing; add a line such as duration: 2m`)
+		}
+		s.Duration, s.openEnded = policies.Duration(longestReplay), true
+	}
 	written := s.Traffic
 	s.Traffic = nil
 	for i, g := range written {
 		g.node, g.Name = s.tree.At("traffic").Item(i), cmp.Or(g.Name, fmt.Sprint("group-", i+1))
 		if err := g.fillDefaults(s.Duration); err != nil {
 			return err
+		}
+		if g.Replay != nil {
+			if err := g.completeReplay(s.dir); err != nil {
+				return err
+			}
 		}
 		groups, err := g.byPlan()
 		if err != nil {

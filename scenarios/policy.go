@@ -115,6 +115,9 @@ func (s *Scenario) checkPlans(p *policies.Policy) error {
 
 // checkSize bounds memory, as if every client met every rule.
 func (s *Scenario) checkSize(p *policies.Policy) error {
+	if s.openEnded {
+		return nil // ReadLogs checks it.
+	}
 	spread, copies := s.Spread(p), 1
 	if !s.Deployment.Shared(p) || p.Store.OnFailure == policies.FailLocal && len(s.Events) > 0 {
 		copies = s.AllReplicas()

@@ -12,7 +12,8 @@ import (
 )
 
 // A Scenario is traffic, a deployment and events. One that Load returns is
-// valid, has its defaults filled in, and must not be changed.
+// valid, has its defaults filled in, and must not be changed. One that replays logs
+// can run only after ReadLogs.
 type Scenario struct {
 	Version     int64  `yaml:"version" doc:"The format version; 1 if left out."`
 	Name        string `yaml:"name" doc:"Shown in reports; the file's name if left out."`
@@ -22,7 +23,7 @@ type Scenario struct {
 	Set    map[string]*yamlfile.Node `yaml:"set" doc:"Changes to that policy, as RULE.FIELD: VALUE."`
 
 	Start    Instant           `yaml:"start" doc:"The instant of time 0, in RFC 3339; 2026-01-01T00:00:00Z if left out."`
-	Duration policies.Duration `yaml:"duration" need:"2m" doc:"How long the run lasts."`
+	Duration policies.Duration `yaml:"duration" doc:"How long the run lasts. With replay, until the logs end if left out."`
 	Seed     int64             `yaml:"seed" doc:"Decides everything random; 1 if left out."`
 
 	Deployment Deployment `yaml:"deployment" doc:"The replicas, and how requests reach them."`
@@ -34,6 +35,9 @@ type Scenario struct {
 	Builtin bool
 	dir     string
 	tree    *yamlfile.Node
+	// openEnded says that Duration is a stand-in until the logs are read.
+	openEnded bool
+	variants  map[*policies.Policy]*Scenario
 }
 
 // Clients is the number of clients in all groups.

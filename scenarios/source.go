@@ -22,6 +22,8 @@ func (s *sender) sources(seed uint64, clients stride, start time.Time) (sources 
 		return &rounds{beat: b, stride: clients, client: s.Clients, clients: s.Clients, until: micros(s.Until)}
 	}
 	switch {
+	case s.Log != nil:
+		return []source{&rows{s.Log, s.Log.first}}
 	case s.pauses():
 		return []source{&staggered{s.Group, clients}}
 	case s.Rate == nil:

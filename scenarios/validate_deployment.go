@@ -67,7 +67,7 @@ func (s *Scenario) checkEvents() error {
 			return err
 		}
 	}
-	if behind, ahead, _ := s.clockRange(); max(-behind, ahead) > float64(policies.MaxDuration) {
+	if behind, ahead, _ := s.clockRange(); max(-behind, ahead) > float64(policies.MaxDuration) && !s.openEnded {
 		return s.tree.At("deployment").Errorf("skew, drift and jumps take a clock over ten years from the true time; make them smaller")
 	}
 	return s.checkRoster()

@@ -28,10 +28,10 @@ func (s *Scenario) checkTraffic() error {
 		if g.Clients < 1 || g.Clients > maxClients-clients {
 			return g.node.At("clients").Invalid("is out of range; write 1 or more clients, and at most %d in all groups together", maxClients)
 		}
-		if err := cmp.Or(g.checkCaller(), g.checkMix(), g.checkClient(), s.checkTimes(g), g.checkShape(), g.checkChanges(), g.checkBursts()); err != nil {
+		if err := cmp.Or(g.checkCaller(), g.checkMix(), g.checkClient(), s.checkTimes(g), g.checkShape(s.openEnded), g.checkChanges(), g.checkBursts()); err != nil {
 			return err
 		}
-		if clients, requests = clients+g.Clients, requests+g.Requests(); requests > maxRequests {
+		if clients, requests = clients+g.Clients, requests+g.Requests(); requests > maxRequests && !s.openEnded {
 			return g.Place().Errorf("group %s brings the run to %.3g requests, over the limit of %.3g; lower the rate, the count, the clients or the duration",
 				yamlfile.Quote(g.Name), requests, float64(maxRequests))
 		}
@@ -97,7 +97,7 @@ func (g *Group) firstOf(keys ...string) (n *yamlfile.Node) {
 func (s *Scenario) checkTimes(g *Group) error {
 	n := g.node
 	switch {
-	case g.Rate == nil && len(g.Bursts) == 0 && !g.pauses():
+	case g.Rate == nil && len(g.Bursts) == 0 && !g.pauses() && g.Replay == nil:
 		return g.Place().Errorf("group %s sends nothing; add rate: 5/s, or bursts: [{at: 0s, count: 10}]", yamlfile.Quote(g.Name))
 	case g.Until > s.Duration:
 		return n.At("until").Invalid("is after the run ends at %s; write an earlier time, or a longer duration", s.Duration)
@@ -109,7 +109,7 @@ func (s *Scenario) checkTimes(g *Group) error {
 	return nil
 }
 
-func (g *Group) checkShape() error {
+func (g *Group) checkShape(openEnded bool) error {
 	switch n, shape := g.node, g.firstOf("arrivals", "changes", "on", "daily", "zipf"); {
 	case g.Rate == nil && shape != nil:
 		return shape.Invalid("shapes a rate, and the group has none; add one such as rate: 5/s, or remove this")
@@ -117,7 +117,7 @@ func (g *Group) checkShape() error {
 		return n.At("rate").Invalid("sends nothing; write a count above 0")
 	case g.firstOf("on", "off") != nil && (g.On == 0 || g.Off == 0):
 		return g.firstOf("on", "off").Errorf("on and off go together; write a time above 0 for each")
-	case g.On > 0 && (g.Until-g.From)/(g.On+g.Off) > maxCycles:
+	case g.On > 0 && (g.Until-g.From)/(g.On+g.Off) > maxCycles && !openEnded:
 		return n.At("on").Invalid("makes over %d cycles; write longer times", maxCycles)
 	case g.Daily != nil && g.Daily.Low > 1:
 		return n.At("daily", "low").Invalid("is more than the whole rate; write a share such as 20%%")

@@ -17,7 +17,7 @@ import (
 func Compare(ctx context.Context, s *scenarios.Scenario, all []*policies.Policy, options Options) (*evidence.Result, error) {
 	var results []evidence.Result
 	for i, p := range distinctlyNamed(all) {
-		r, err := Run(ctx, s, p, options.share(i, len(all)))
+		r, err := Run(ctx, s.For(all[i]), p, options.share(i, len(all)))
 		if err != nil || len(all) == 1 {
 			return r, err
 		}
@@ -39,7 +39,10 @@ func Compare(ctx context.Context, s *scenarios.Scenario, all []*policies.Policy,
 		whole.Partial = whole.Partial || r.Partial
 		admitted = append(admitted, english.Sprintf("%s admitted %d of %d", r.PolicyName, r.Totals.Admitted, r.Totals.Requests))
 	}
-	whole.Verdict, whole.Summary = verdict(whole.Checks), "On the same traffic, "+strings.Join(admitted, "; ")+"."
+	whole.Verdict, whole.Summary = verdict(whole.Checks), "On the same traffic, "+strings.Join(admitted, "; ")+"."+unread(whole.Logs)
+	if i := slices.IndexFunc(results, func(r evidence.Result) bool { return r.Verdict == evidence.Inconclusive }); i >= 0 && whole.Verdict != evidence.Fail {
+		whole.Verdict, whole.Summary = evidence.Inconclusive, whole.Summary+" Under "+results[i].PolicyName+": "+results[i].Summary
+	}
 	return &whole, nil
 }
 

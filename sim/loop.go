@@ -55,6 +55,8 @@ type group struct {
 	clients []clientTally
 	first   int
 	calls   callTally
+	// routes counts the requests of a log by route.
+	routes []clientTally
 }
 
 // A kind is one kind of request of a group. Its clients take turns with one ticket.
@@ -69,6 +71,9 @@ type kind struct {
 	// flies says that more happens to an admitted request, and simple that nothing
 	// follows from any decision.
 	flies, simple bool
+	// logged says that it comes from a log, whose positions tell its counters.
+	logged    bool
+	positions []int32
 	kindTally
 }
 
@@ -147,6 +152,8 @@ func (l *loop) play(horizon time.Duration, steps int) bool {
 func (l *loop) refill() {
 	if l.batch = l.buffer[:l.arrivals.Read(l.buffer[:])]; len(l.batch) == 0 {
 		l.batch = append(l.batch, scenarios.Arrival{At: never})
+	} else if l.logs != nil {
+		l.logs.resolve(l.batch)
 	} else if l.vast {
 		l.touch()
 	}

@@ -64,8 +64,11 @@ func (t *tally) add(other *tally) {
 // groups returns each group's share, and the calls of all.
 func (r *run) groups() (shares []evidence.Share, all callTally) {
 	for i, name := range r.scenario.GroupNames() {
-		share, calls := evidence.Share{Name: name}, callTally{}
+		share, calls := evidence.Share{Name: name, Clients: r.scenario.Traffic[i].Clients}, callTally{}
 		for _, l := range r.loops {
+			for _, c := range l.groups[i].clients {
+				share.Hurt += int(min(c.rejected, 1))
+			}
 			calls.add(&l.groups[i].calls)
 			for _, k := range l.groups[i].kinds {
 				totals := k.outcomes.totals(k.extra)
@@ -118,7 +121,9 @@ func (r *run) affected() *evidence.Affected {
 	for _, w := range worst {
 		g := r.scenario.Traffic[w.group]
 		share := evidence.Loser{Name: g.Name, Requests: w.requests, Rejected: w.rejected}
-		if g.Clients > 1 {
+		if g.Log != nil {
+			share.Name = g.Log.Clients[w.client]
+		} else if g.Clients > 1 {
 			share.Name = fmt.Sprintf("%s #%d", g.Name, w.client)
 		}
 		affected.Most = append(affected.Most, share)

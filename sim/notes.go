@@ -94,7 +94,7 @@ func (r *run) trafficNotes() (notes []string) {
 			if k.IdempotencyKey != "" && p.Idempotency == nil {
 				ignored["idempotency keys"] = true
 			}
-			if t := r.kinds[i][j].ticket; len(t.Charges) == 0 && !t.Unauthorized && !k.WebSocket {
+			if t := r.kinds[i][j].ticket; g.Log == nil && len(t.Charges) == 0 && !t.Unauthorized && !k.WebSocket {
 				unlimited = append(unlimited, g.Name)
 			}
 		}

@@ -47,7 +47,9 @@ type peak struct {
 	trails [][]trail
 	// followed of all counters have a trail, in this loop or another.
 	followed, counters int
-	budget             *budget
+	// ceiling is the most that the peak of any other can be.
+	ceiling int64
+	budget  *budget
 	// What is admitted from this time on stays in the window to the end of the run, so
 	// it needs no entries of its own.
 	lasting time.Duration
@@ -87,10 +89,18 @@ type watch struct {
 	*table
 	cost          int64
 	refund, queue bool
+	// positions is by Arrival.Alias for a request from a log, and otherwise nil.
+	positions []int32
 }
 
 // trail returns nil if the request's counter is not followed.
 func (w *watch) trail(a *scenarios.Arrival, shift uint) *trail {
+	if w.positions != nil {
+		if position := int(w.positions[a.Alias]); position < w.followed {
+			return &w.trails[position]
+		}
+		return nil
+	}
 	if w.position(a.Client, a.Alias) >= w.followed {
 		return nil
 	}
@@ -183,7 +193,7 @@ func (p *peak) restate() {
 	}
 }
 
-func (p *peak) sampled() bool { return p.counters > p.followed }
+func (p *peak) sampled() bool { return p.ceiling > p.most }
 
 // grain is 0 if every admission was timed exactly.
 func (p *peak) grain() (grain time.Duration) {

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"net/http"
@@ -32,6 +33,9 @@ type plan struct {
 	kinds [][]matched
 	// counters is by Limit.ID.
 	counters [][]*counters
+	// logs is nil if no group replays.
+	logs          *logged
+	traced, brief bool
 }
 
 type matched struct {
@@ -52,15 +56,17 @@ type counters struct {
 	// spent says that some request spends them. The peak follows the first few.
 	spent    bool
 	followed int
+	// demand is the most that logs ask of each in a window, if that was measured.
+	demand []int64
 }
 
-// A grid numbers counters by client and alias.
-type grid struct{ perClient, perAlias int }
+// A grid numbers counters by client and alias, or holds so many that logs name.
+type grid struct{ perClient, perAlias, pooled int }
 
 func (g grid) position(client, alias int) int { return client*g.perClient + alias*g.perAlias }
 
 // size is how many counters so many clients have.
-func (g grid) size(clients int) int { return max(clients*g.perClient, 1) }
+func (g grid) size(clients int) int { return max(clients*g.perClient, g.pooled, 1) }
 
 func (c *counters) count() int { return c.size(c.group.Clients) }
 
@@ -69,25 +75,39 @@ const forgedMark = "\x03"
 
 func ownMark(group int) string { return fmt.Sprint("\x01", group, "\x02") }
 
-func newPlan(s *scenarios.Scenario, policy *policies.Policy, traced bool) (*plan, error) {
-	p := &plan{scenario: s, engine: reference.New(policy), kinds: make([][]matched, len(s.Traffic))}
+func newPlan(ctx context.Context, s *scenarios.Scenario, policy *policies.Policy, options Options) (*plan, error) {
+	p := &plan{scenario: s, engine: reference.New(policy), kinds: make([][]matched, len(s.Traffic)), traced: options.Trace != nil, brief: options.Brief}
 	p.teller, p.counters = newTeller(p.engine), make([][]*counters, len(p.engine.Limits))
 	named, charged := map[counterName]*counters{}, make([]float64, len(policy.Rules))
 	for i, g := range s.Traffic {
+		if g.Replay != nil {
+			continue
+		}
 		for _, k := range g.Mix {
 			m := matched{ticket: &reference.Ticket{}}
 			if !k.WebSocket {
 				m.ticket = p.engine.Match(request(g, k, policy, ownMark(i)))
 			}
-			p.askForStatus(m.ticket, g.Client, traced)
+			p.askForStatus(m.ticket, g.Client, p.traced)
 			for _, c := range m.ticket.Charges {
 				m.counters = append(m.counters, p.find(named, &c, i))
-				if charged[c.Limit.RuleIndex] += float64(c.Cost) * mostRequests(g); charged[c.Limit.RuleIndex] > maxCharged {
+				if charged[c.Limit.RuleIndex] += float64(c.Cost) * g.Requests() * attempts(g); charged[c.Limit.RuleIndex] > maxCharged {
 					return nil, g.Place().Errorf("group %s brings one rule's costs to over %g; count in a larger unit, or send less", yamlfile.Quote(g.Name), maxCharged)
 				}
 			}
 			p.kinds[i] = append(p.kinds[i], m)
 		}
+	}
+	if s.Replays() {
+		if err := p.bindLogs(named, charged); err != nil {
+			return nil, err
+		}
+	}
+	if p.brief {
+		return p, nil
+	}
+	if p.logs != nil {
+		p.measureDemand(ctx)
 	}
 	for _, all := range p.counters {
 		chooseSample(all)
@@ -95,11 +115,12 @@ func newPlan(s *scenarios.Scenario, policy *policies.Policy, traced bool) (*plan
 	return p, nil
 }
 
-func mostRequests(g *scenarios.Group) float64 {
+// attempts is the most requests that one call makes.
+func attempts(g *scenarios.Group) float64 {
 	if g.Client == nil {
-		return g.Requests()
+		return 1
 	}
-	return g.Requests() * float64(1+g.Client.Retries)
+	return float64(1 + g.Client.Retries)
 }
 
 // request returns what p sees of one kind of request. own stands for every value
@@ -154,7 +175,7 @@ func (p *plan) find(named map[counterName]*counters, c *reference.Charge, group 
 	if found == nil {
 		found = &counters{limit: c.Limit, name: c.Name, group: g}
 		if strings.Contains(c.Name, forgedMark) {
-			found.grid = grid{g.Spoof, 1}
+			found.grid = grid{perClient: g.Spoof, perAlias: 1}
 		} else if strings.Contains(c.Name, ownMark(group)) {
 			found.perClient = 1
 		}
@@ -176,7 +197,7 @@ func (p *plan) splits() bool {
 	}
 	shares := slices.ContainsFunc(slices.Concat(p.counters...), func(c *counters) bool { return c.shared })
 	amends := slices.ContainsFunc(s.Events, func(e scenarios.Event) bool { return e.Rule != "" })
-	return requests >= worthSplitting && !shares && !amends && s.Deployment.Backend == nil && (!s.Deployment.Balance.InTurn() || p.replicasAlike())
+	return requests >= worthSplitting && p.logs == nil && !shares && !amends && s.Deployment.Backend == nil && (!s.Deployment.Balance.InTurn() || p.replicasAlike())
 }
 
 // replicasAlike reports whether a request gets the same answer from any replica.

@@ -10,7 +10,7 @@ import (
 	"github.com/limitrig/limitrig/reference/limiter"
 )
 
-// result returns all but the checks and the verdict.
+// result returns all but the checks. It has a verdict only if logs left it hollow.
 func (r *run) result() *evidence.Result {
 	r.merge()
 	s := r.scenario
@@ -34,6 +34,9 @@ func (r *run) result() *evidence.Result {
 		result.Rules = append(result.Rules, r.rule(rule, r.tally.rules[i]))
 	}
 	result.Summary = summarise(result, r.peaksOf(nil))
+	if r.logs != nil {
+		r.describeLogs(result)
+	}
 	return result
 }
 

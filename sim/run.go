@@ -29,6 +29,8 @@ type Options struct {
 	// SkipExpect reports the expectations as skipped, for a policy that they do
 	// not describe. The verdict is then empty.
 	SkipExpect bool
+	// Brief leaves out the peaks, and what logs ask of each rule and path. The run is faster.
+	Brief bool
 	// Trace takes a line of JSON for each decision, if it is not nil.
 	Trace io.Writer
 	// Progress is told many times a second what share of the work is done, if it
@@ -79,7 +81,7 @@ type run struct {
 
 func simulate(ctx context.Context, s *scenarios.Scenario, p *policies.Policy, seed uint64, options Options) (_ *run, err error) {
 	r := &run{seed: seed}
-	if r.plan, err = newPlan(s, p, options.Trace != nil); err != nil {
+	if r.plan, err = newPlan(ctx, s, p, options); err != nil {
 		return nil, err
 	}
 	// Stopping must neither look like a failure of Redis nor leave keys in it.

@@ -23,8 +23,12 @@ func (l *loop) send(batch []scenarios.Arrival, until time.Duration, c *scenarios
 	r, tables, charges, balanced := &site.replicas[0], k.tables, k.ticket.Charges, len(site.replicas) > 1
 	for {
 		position := a.Client >> (l.shift & 63)
-		for i, t := range tables {
-			charges[i].Key = t.first + reference.Key(t.position(position, a.Alias))
+		if k.logged {
+			k.aim(a)
+		} else {
+			for i, t := range tables {
+				charges[i].Key = t.first + reference.Key(t.position(position, a.Alias))
+			}
 		}
 		if l.now = a.At; balanced {
 			r = &site.replicas[l.balance(a)]
@@ -34,6 +38,9 @@ func (l *loop) send(batch []scenarios.Arrival, until time.Duration, c *scenarios
 			k.plain++
 		} else if l.tally.countUnusual(k, r, &g.clients[position], d); d.Err != nil {
 			l.check(d.Err)
+		}
+		if k.logged {
+			g.countRoute(a, d.Outcome)
 		}
 		if !k.simple {
 			l.follow(k, l.callOf(a, c), r, d)

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -60,7 +61,7 @@ func (s *series) conclude(skip bool) *evidence.Result {
 		}
 		r.Checks = append(r.Checks, check)
 	}
-	if r.Verdict = verdict(r.Checks); s.runs > 1 {
+	if r.Verdict = cmp.Or(r.Verdict, verdict(r.Checks)); s.runs > 1 {
 		r.Runs = s.estimates()
 		r.Summary = fmt.Sprintf("With seed %d, the first of %d: %s", r.Seed, s.runs, r.Summary)
 	}

@@ -57,7 +57,7 @@ func (p *plan) newLoop(ctx context.Context, seed uint64, part, parts int, stores
 		l.arrivals, l.shift = s.Partition(seed, part), uint(bits.Len(scenarios.Partitions-1))
 	}
 	const cached = 8192 // clients
-	l.vast = s.Clients()/parts > cached
+	l.vast = s.Clients()/parts > cached && p.logs == nil
 	tables := l.layOut()
 	for i, traffic := range s.Traffic {
 		g := &l.groups[i]
@@ -67,9 +67,12 @@ func (p *plan) newLoop(ctx context.Context, seed uint64, part, parts int, stores
 		if g.clients = apart[clientTally](l.held(traffic.Clients - g.first)); len(g.clients) == 0 {
 			continue
 		}
-		g.kinds = apart[kind](len(traffic.Mix))
+		g.kinds = apart[kind](len(p.kinds[i]))
+		if traffic.Log != nil {
+			g.routes = make([]clientTally, len(traffic.Log.Table.Routes))
+		}
 		for j, m := range p.kinds[i] {
-			g.kinds[j] = l.newKind(traffic, traffic.Mix[j], m, tables)
+			g.kinds[j] = l.newKind(traffic, traffic.Mix[min(j, len(traffic.Mix)-1)], m, tables)
 		}
 	}
 	return l
@@ -93,6 +96,7 @@ func (l *loop) layOut() map[*counters]*table {
 			t := &table{grid: c.grid, name: c.name, first: next, size: c.size(l.held(c.group.Clients)), followed: c.followed}
 			if tables[c], next = t, next+reference.Key(t.size); c.spent {
 				t.peak = l.tally.peakOf(c.limit)
+				t.peak.ceiling = max(t.peak.ceiling, l.ceiling(c))
 				t.trails = t.peak.follow(c, min(c.followed, c.size(l.held(c.clientsFollowed()))))
 			}
 			l.deployment.tables[id] = append(l.deployment.tables[id], t)
@@ -105,10 +109,16 @@ func (l *loop) newKind(g *scenarios.Group, traffic *scenarios.Kind, m matched, t
 	k := kind{Kind: traffic, ticket: *m.ticket}
 	k.ticket.Charges = apart[reference.Charge](len(m.ticket.Charges))
 	copy(k.ticket.Charges, m.ticket.Charges)
+	if k.logged = g.Log != nil; k.logged {
+		k.positions = l.logs.positions
+	}
 	queues := false
 	for i, c := range m.counters {
 		if charge := &k.ticket.Charges[i]; spendsAllowance(charge) {
-			k.watches = append(k.watches, watch{tables[c], charge.Cost, c.limit.Refund, c.limit.Rule.Queue})
+			k.watches = append(k.watches, watch{tables[c], charge.Cost, c.limit.Refund, c.limit.Rule.Queue, nil})
+			if k.logged {
+				k.watches[len(k.watches)-1].positions = k.positions[i:]
+			}
 		}
 		k.tables, k.followed = append(k.tables, tables[c]), max(k.followed, c.clientsFollowed())
 		queues = queues || c.limit.Rule != nil && c.limit.Rule.Queue

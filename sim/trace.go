@@ -29,6 +29,7 @@ type traceLine struct {
 	Seed    uint64          `json:"seed"`
 	Group   string          `json:"group"`
 	Client  int             `json:"client"`
+	Name    string          `json:"name,omitempty"`
 	Alias   int             `json:"alias,omitempty"`
 	Request string          `json:"request"`
 	Attempt int             `json:"attempt"`
@@ -51,11 +52,14 @@ func newTracer(w io.Writer, p *plan, seed uint64) *tracer {
 }
 
 func (t *tracer) line(g *scenarios.Group, c *scenarios.Call, r *replica, at time.Duration) traceLine {
-	request := &g.Mix[c.Kind].Request
-	return traceLine{
-		At: evidence.FromDuration(at), Policy: t.policy, Seed: t.seed, Group: g.Name, Client: c.Client, Alias: c.Alias,
-		Request: string(request.Method) + " " + request.URL.Path, Attempt: c.Attempt, Replica: r.number,
+	line := traceLine{At: evidence.FromDuration(at), Policy: t.policy, Seed: t.seed, Group: g.Name, Client: c.Client, Attempt: c.Attempt, Replica: r.number}
+	if g.Log != nil {
+		line.Name, line.Request = g.Log.Clients[c.Client], g.Log.Table.Routes[c.Route].String()
+	} else {
+		request := &g.Mix[c.Kind].Request
+		line.Alias, line.Request = c.Alias, string(request.Method)+" "+request.URL.Path
 	}
+	return line
 }
 
 func (t *tracer) decision(g *scenarios.Group, c *scenarios.Call, r *replica, ticket *reference.Ticket, d *reference.Decision) {

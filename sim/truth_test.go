@@ -127,7 +127,7 @@ func TestPartitionsChangeNothing(t *testing.T) {
 			text = strings.Replace(text, ", attributes: {recipients: 5}", "", 1)
 		}
 		s := written(t, text)
-		if p, err := newPlan(s.scenario, s.policy, false); err != nil || !p.splits() {
+		if p, err := newPlan(t.Context(), s.scenario, s.policy, Options{}); err != nil || !p.splits() {
 			t.Fatalf("%s is not partitioned: %v", more, err)
 		}
 		want := asJSON(t, s.run(t, Options{Trace: io.Discard})) // A trace takes one loop.
@@ -152,7 +152,7 @@ func TestCoupledClientsAreNotPartitioned(t *testing.T) {
 		"policy: cos\ndeployment: {backend: {service-time: 1s}}",
 	} {
 		s := written(t, head+more)
-		if p, err := newPlan(s.scenario, s.policy, false); err != nil || p.splits() {
+		if p, err := newPlan(t.Context(), s.scenario, s.policy, Options{}); err != nil || p.splits() {
 			t.Errorf("this is partitioned (%v):\n%s", err, more)
 		}
 	}

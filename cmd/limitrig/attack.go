@@ -142,7 +142,12 @@ func (f *attackFlags) loadPolicy(cmd *cobra.Command, ref string) (*policies.Poli
 	if err != nil {
 		return nil, err
 	}
-	return f.load.config.Scenario.LoadPolicy(ref, parsed...)
+	s := f.load.config.Scenario
+	p, err := s.LoadPolicy(ref, parsed...)
+	if err == nil {
+		f.load.config.Scenario, err = readLogs(cmd, s, uint64(s.Seed), p)
+	}
+	return p, err
 }
 
 func (f *attackFlags) configure(cmd *cobra.Command, ref string) error {
@@ -158,6 +163,9 @@ func (f *attackFlags) configure(cmd *cobra.Command, ref string) error {
 		return err
 	}
 	inputs := []string{ref, t.body, t.identities, t.ca, t.cert, t.certKey, f.load.scenario, f.load.targets}
+	if s := f.load.config.Scenario; s != nil {
+		inputs = append(inputs, s.LogFiles()...)
+	}
 	if err := f.check(append(inputs, f.record)...); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,50 +25,61 @@ const (
 type simFlags struct {
 	outputs
 	settings
+	trafficFlags
 	policies     []string
 	store, trace string
-	seed         uint64
 	runs         int
 }
 
 func newSim() *cobra.Command {
 	var f simFlags
 	cmd := &cobra.Command{
-		Use:   "sim SCENARIO",
-		Short: "Run a scenario on a virtual clock",
+		Use:   "sim (SCENARIO | --policy POLICY --replay LOG...)",
+		Short: "Run a scenario or an access log on a virtual clock",
 		Example: `  limitrig sim boundary-burst --report report.html
   limitrig sim boundary-burst --set organisation.algorithm=sliding-log
   limitrig sim sliding-edge --policy causeloop --policy causeloop-redis
-  limitrig sim retry-storm --runs 20`,
-		Args: arguments(1, 1), ValidArgsFunction: builtins(scenarios.Library), RunE: f.run,
+  limitrig sim retry-storm --runs 20
+  limitrig sim --policy policy.yaml --replay access.log*`,
+		Args: f.checkArguments, ValidArgsFunction: builtins(scenarios.Library), RunE: f.run,
 	}
 	f.addFlags(cmd)
 	f.addFlag(cmd)
 	cmd.Flags().StringArrayVar(&f.policies, "policy", nil, "run under this `POLICY` instead of the scenario's own; repeat it to compare")
 	cmd.Flags().StringVar(&f.store, "store", "memory", "keep the counters in memory, miniredis or redis://...")
-	cmd.Flags().Uint64Var(&f.seed, "seed", 0, "replace the scenario's seed")
+	f.addTraffic(cmd)
 	cmd.Flags().IntVar(&f.runs, "runs", 1, "run `N` consecutive seeds, and give means with intervals")
 	cmd.Flags().StringVar(&f.trace, "trace", "", "write each decision and its reason to this `FILE`, as lines of JSON")
 	return cmd
 }
 
+func (f *simFlags) checkArguments(cmd *cobra.Command, args []string) error {
+	switch {
+	case f.replay.Logs == nil:
+		return arguments(1, 1)(cmd, args)
+	case f.policies == nil:
+		return errors.New("--replay needs a policy to try; write limitrig sim --policy POLICY --replay LOG")
+	}
+	return nil
+}
+
 func (f *simFlags) run(cmd *cobra.Command, args []string) error {
-	s, all, err := f.loadScenario(args[0])
+	s, all, err := f.loadScenario(cmd, args)
 	if err != nil {
 		return err
 	}
-	if err := f.checkSim(append([]string{args[0], s.PolicyFile()}, f.policies...)); err != nil {
+	if err := f.checkSim(slices.Concat(args, []string{s.PolicyFile()}, f.policies, s.LogFiles())); err != nil {
 		return err
 	}
-	options := sim.Options{Runs: f.runs, SkipExpect: s.Builtin && (f.policies != nil || len(f.settings) > 0)}
-	if cmd.Flags().Changed("seed") {
-		options.Seed = &f.seed
-	}
+	options := sim.Options{Seed: new(f.seedOf(cmd, s)), Runs: f.runs, SkipExpect: s.Builtin && (f.policies != nil || len(f.settings) > 0)}
 	if f.store != "memory" {
 		if options.Redis, err = redisstore.Open(f.store, 5*time.Second); err != nil {
 			return fmt.Errorf("--store: %w", err)
 		}
 		defer options.Redis.Close()
+	}
+	if s, err = readLogs(cmd, s, *options.Seed, all...); err != nil {
+		return err
 	}
 	result, err := f.simulate(cmd, s, all, options)
 	if err != nil {
@@ -77,12 +89,12 @@ func (f *simFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 // loadScenario also returns the policies to run it under.
-func (f *simFlags) loadScenario(ref string) (s *scenarios.Scenario, all []*policies.Policy, err error) {
+func (f *simFlags) loadScenario(cmd *cobra.Command, args []string) (s *scenarios.Scenario, all []*policies.Policy, err error) {
 	settings, err := f.parse()
 	if err != nil {
 		return nil, nil, err
 	}
-	if s, err = scenarios.Load(ref); err != nil {
+	if s, err = f.loadTraffic(cmd, args); err != nil {
 		return nil, nil, err
 	}
 	all, err = s.LoadPolicies(f.policies, settings...)

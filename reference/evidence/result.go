@@ -49,6 +49,9 @@ type Result struct {
 	Runs     *Runs     `json:"runs,omitempty"`
 	// Load is set by an attack that sends load.
 	Load *Load `json:"load,omitempty"`
+	// Logs and Demand describe the logs that were replayed.
+	Logs   []Log    `json:"logs,omitempty"`
+	Demand []Demand `json:"demand,omitempty"`
 	// Compared has a result for each of several policies on the same traffic. The
 	// counts here are then those of the first.
 	Compared []Result `json:"compared,omitempty"`
@@ -100,8 +103,10 @@ func (t *Totals) Add(other Totals) {
 type Share struct {
 	Name string `json:"name"`
 	Totals
-	// Calls is set for a traffic group.
-	Calls *Calls `json:"calls,omitempty"`
+	// These are set for a traffic group. Hurt of its Clients had a rejection.
+	Calls   *Calls `json:"calls,omitempty"`
+	Clients int    `json:"clients,omitempty"`
+	Hurt    int    `json:"clients_rejected,omitempty"`
 }
 
 // A Rule is what happened under one rule of the policy.
@@ -120,6 +125,8 @@ type Rule struct {
 	// Unenforced counts the requests that passed it unchecked, with the store down.
 	Unenforced int64 `json:"unenforced,omitempty"`
 	Peak       *Peak `json:"peak,omitempty"`
+	// Lacks lists what the rule needs and a replayed log does not give.
+	Lacks []string `json:"lacks,omitempty"`
 	// Explanation is set by lint.
 	Explanation *Explanation `json:"explanation,omitempty"`
 }

@@ -30,9 +30,11 @@ type Affected struct {
 	Rejected int `json:"rejected"`
 	// Most lists the few with the most, worst first.
 	Most []Loser `json:"most"`
+	// Paths does so for the methods and paths of replayed logs.
+	Paths []Loser `json:"paths,omitempty"`
 }
 
-// A Loser is one client that had rejections.
+// A Loser is one client or path that had rejections.
 type Loser struct {
 	Name     string `json:"name"`
 	Requests int64  `json:"requests"`

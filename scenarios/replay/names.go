@@ -3,8 +3,6 @@ package replay
 import (
 	"encoding/binary"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/limitrig/limitrig/policies"
@@ -79,29 +77,4 @@ func (j *job) describeCallers(has map[string]bool) {
 // for its organisation where there is none.
 func (j *job) needs(name, value string) bool {
 	return j.policy.Mentions(name, value) || name == policies.AttrKey && j.policy.Mentions(policies.AttrOrganisation, value)
-}
-
-// missing lists what the rules of p depend on that is not had and has no default.
-func missing(p *policies.Policy, has map[string]bool) []string {
-	var names []string
-	for _, r := range p.Rules {
-		names = append(append(names, r.By...), r.Cost.Attribute)
-		for _, m := range r.Match {
-			names = slices.AppendSeq(names, maps.Keys(m.Where))
-			if m.Methods != nil {
-				names = append(names, policies.AttrMethod)
-			}
-			if m.Paths != nil {
-				names = append(names, policies.AttrPath)
-			}
-		}
-	}
-	if p.Identify.Key != nil && p.Identify.MissingKey == policies.MissingUnauthorized {
-		names = append(names, policies.AttrKey)
-	}
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		return name == "" || has[name] || p.Attributes[name].Default != "" ||
-			name == policies.AttrOrganisation && has[policies.AttrKey] || name == policies.AttrPlan && p.DefaultPlan != ""
-	})
 }

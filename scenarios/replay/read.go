@@ -83,10 +83,9 @@ func (j *job) run(ctx context.Context, names []string) error {
 	}
 	j.callers.handles, j.routes.handles = nil, nil
 	j.table.rows.sort(0)
-	has := map[string]bool{}
-	j.describeRoutes(has)
-	j.describeCallers(has)
-	j.table.Missing = missing(j.policy, has)
+	j.table.has = map[string]bool{}
+	j.describeRoutes(j.table.has)
+	j.describeCallers(j.table.has)
 	return nil
 }
 

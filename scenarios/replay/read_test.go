@@ -196,7 +196,7 @@ func TestAttributesAndSecrets(t *testing.T) {
 			t.Errorf("the table holds a secret: %s", all)
 		}
 	}
-	equal(t, read(t, "time,key\n1773489601,k", costly, Options{}).Missing, []string{"ip", "size"})
+	equal(t, read(t, "time,key\n1773489601,k", costly, Options{}).Lacks(policy(t, costly), policy(t, costly).Rules[0]), []string{"ip", "size"})
 }
 
 func TestUnreadableLinesAreCountedAndMasked(t *testing.T) {

@@ -2,11 +2,14 @@
 //
 // Read gives a Table: one Row of integers for each request, in time order, with
 // each distinct caller and route stored once beside them. To run a policy, match
-// a pair of Row.Caller and Row.Route when it is first met, from Table.Attributes
-// and Table.Routes, and decide on the handles from then on.
+// each pair of a caller and a class of routes once, from Table.Attributes and
+// Table.Classes, and decide on the handles from then on.
 package replay
 
-import "iter"
+import (
+	"iter"
+	"strings"
+)
 
 // A Table is the requests of one or more logs. It never changes, so any number of
 // goroutines may read it at once. Handles count up from 0 in the order that the
@@ -20,12 +23,11 @@ type Table struct {
 	Clients, Keys []string
 	// Files says what became of each log. Show their unreadable lines.
 	Files []File
-	// Missing lists what the policy's rules count by or match on and no request
-	// has, such as "key" or "path". Show it: those rules are not properly tried.
-	Missing []string
 
 	rows       rows
 	attributes [][]attribute // by caller
+	// has holds the attributes that some request has.
+	has map[string]bool
 }
 
 // A Row is one request.
@@ -48,6 +50,8 @@ const None = -1
 // A Route is a method in capitals and a decoded path without its query. Either is
 // empty if the log does not give it.
 type Route struct{ Method, Path string }
+
+func (r Route) String() string { return strings.TrimSpace(r.Method + " " + r.Path) }
 
 // A File is the account of one log.
 type File struct {

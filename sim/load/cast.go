@@ -34,7 +34,8 @@ type role struct {
 	// identities are those supplied that may play it.
 	identities []int
 	// kinds has, for each of the mix, all of an order that does not rest on the client.
-	kinds []attack.Order
+	kinds  []attack.Order
+	policy *policies.Policy
 }
 
 // A numbering gives client n the number first + n*step.
@@ -68,12 +69,19 @@ func (p *Plan) planScenario() error {
 	var requests float64
 	p.targets = nil
 	for _, g := range p.Scenario.Traffic {
-		r, ip := role{Group: g, aliases: 1, identities: p.identitiesFor(g)}, g.IP
+		r, ip := role{Group: g, policy: p.Policy, aliases: 1, identities: p.identitiesFor(g)}, g.IP
 		if forwarded := p.Policy.Identify.IP; g.Spoof > 0 && forwarded != nil && forwarded.Hop == 1 {
 			r.aliases, ip = g.Spoof, ""
 		}
 		// A made-up key is its own organisation, so those who share one share the key.
-		r.key, r.address = keys.take(cmp.Or(g.Organisation, g.Key), g.Clients, 1), addresses.take(ip, g.Clients, r.aliases)
+		callers := g.Clients
+		if g.Log != nil {
+			if err := checkMethods(g); err != nil {
+				return err
+			}
+			callers = len(g.Log.Table.Clients) + len(g.Log.Table.Keys)
+		}
+		r.key, r.address = keys.take(cmp.Or(g.Organisation, g.Key), callers, 1), addresses.take(ip, callers, r.aliases)
 		for _, k := range g.Mix {
 			if k.Credentials == scenarios.Invalid && p.Remote() && !slices.Contains(p.Allow, attack.AllowInvalidKeys) {
 				return g.Place().Errorf("group %s sends invalid keys, for which a target may ban this machine; pass --allow invalid-keys", g.Name)
@@ -164,6 +172,10 @@ func (p *Plan) surveyRole(r *role) float64 {
 	if r.Client != nil {
 		requests *= float64(1 + r.Client.Retries)
 	}
+	if r.Log != nil {
+		p.surveyLog(r, requests)
+		return requests
+	}
 	clients, seen := min(r.Clients, len(r.identities)), map[string]bool{}
 	for _, target := range p.targets {
 		seen[target] = true
@@ -190,12 +202,18 @@ func (c *cast) givenFor(r *role, kind int) int {
 }
 
 // A part is all that tells one request of a scenario from another.
-type part struct{ group, kind, client, alias, given, replica int }
+type part struct {
+	group, kind, client, alias, given, replica int
+	shape, route                               int32
+}
 
 func (r *role) order(of part) attack.Order {
 	o := r.kinds[of.kind]
 	o.Given, o.Replica = of.given, of.replica
 	o.Key, o.Address = r.key.first+of.client*r.key.step, r.address.first+of.client*r.address.step+of.alias
+	if r.Log != nil {
+		r.fromLog(&o, of)
+	}
 	o.Identity = r.identities[(o.Key-1)%len(r.identities)]
 	return o
 }

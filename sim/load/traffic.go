@@ -153,7 +153,7 @@ func (s *played) take(j *job) {
 		s.advance()
 	}
 	r := &s.cast.roles[call.Group]
-	of := part{call.Group, call.Kind, call.Client, call.Alias % r.aliases, s.turn / s.cast.replicas % s.cast.givenFor(r, call.Kind), replica % s.cast.replicas}
+	of := part{call.Group, call.Kind, call.Client, call.Alias % r.aliases, s.turn / s.cast.replicas % s.cast.givenFor(r, call.Kind), replica % s.cast.replicas, call.Shape, call.Route}
 	if j.request, j.group, s.turn = s.ready[of], call.Group, s.turn+1; j.request == nil {
 		if len(s.ready) >= mostReady {
 			clear(s.ready)

@@ -1,0 +1,163 @@
+package sim
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/scenarios"
+)
+
+// describeLogs adds what was read, whom the rejections fell on, and what the logs
+// could not show. There is one loop.
+func (r *run) describeLogs(result *evidence.Result) {
+	for _, g := range r.logGroups() {
+		for _, f := range g.Log.Table.Files {
+			log := evidence.Log{Name: f.Name, Format: f.Format, Columns: f.Columns, Requests: f.Requests, Unreadable: f.Unreadable, Skipped: f.Skipped}
+			for _, p := range f.Problems {
+				log.Problems = append(log.Problems, evidence.Problem(p))
+			}
+			result.Logs = append(result.Logs, log)
+		}
+	}
+	r.markLacking(result.Rules)
+	result.Demand, result.Notes = r.demands(), append(result.Notes, r.logNotes(result.Rules)...)
+	if !r.brief {
+		result.Affected.Paths = r.affectedPaths()
+	}
+	if result.Totals.Requests == 0 {
+		return
+	}
+	result.Summary = strings.TrimSpace(hurt(result) + " " + result.Summary + unread(result.Logs))
+	if !slices.ContainsFunc(result.Rules, evidence.Rule.Tried) {
+		result.Verdict, result.Summary = evidence.Inconclusive, "No rule could count these requests"+r.whyUntried(result.Rules)+", so the figures say nothing of the policy."
+	}
+}
+
+func (r *run) logGroups() []*scenarios.Group {
+	return slices.DeleteFunc(slices.Clone(r.scenario.Traffic), func(g *scenarios.Group) bool { return g.Log == nil })
+}
+
+func (r *run) markLacking(rules []evidence.Rule) {
+	p := r.engine.Policy
+	for i, rule := range p.Rules {
+		for _, g := range r.logGroups() {
+			rules[i].Lacks = append(rules[i].Lacks, g.Lacks(p, rule)...)
+		}
+		slices.Sort(rules[i].Lacks)
+		rules[i].Lacks = slices.Compact(rules[i].Lacks)
+	}
+}
+
+// lacking lists the rules that need each thing that the logs lack.
+func lacking(rules []evidence.Rule) map[string][]string {
+	needers := map[string][]string{}
+	for _, rule := range rules {
+		for _, name := range rule.Lacks {
+			needers[name] = append(needers[name], rule.Name)
+		}
+	}
+	return needers
+}
+
+func (r *run) whyUntried(rules []evidence.Rule) string {
+	if names := slices.Sorted(maps.Keys(lacking(rules))); names != nil {
+		return " (the log has no " + strings.Join(names, " and no ") + ")"
+	}
+	return " (none applies to them)"
+}
+
+func hurt(r *evidence.Result) string {
+	if r.Totals.Rejected == 0 {
+		return "No request was rejected."
+	}
+	return english.Sprintf("%s of requests were rejected, and %s of clients had a rejection (%d of %d).",
+		evidence.Percent(r.Totals.Rejected, r.Totals.Requests), evidence.Percent(r.Affected.Rejected, r.Affected.Clients), r.Affected.Rejected, r.Affected.Clients)
+}
+
+func unread(logs []evidence.Log) string {
+	var lines int64
+	for _, log := range logs {
+		lines += int64(log.Unreadable)
+	}
+	if lines == 0 {
+		return ""
+	}
+	return " " + counted(lines, "line") + " could not be read."
+}
+
+func (r *run) logNotes(rules []evidence.Rule) (notes []string) {
+	needers := lacking(rules)
+	for _, name := range slices.Sorted(maps.Keys(needers)) {
+		const few = 4
+		names := needers[name]
+		if len(names) > few {
+			names = append(names[:few-1:few-1], english.Sprintf("%d more rules", len(names)-few+1))
+		}
+		notes = append(notes, english.Sprintf("WARNING: no line of the log has the %s, so the figures of %s cannot be trusted. If a column holds it, give --column %s=COLUMN.",
+			name, strings.Join(names, ", "), name))
+	}
+	for i := range r.loops[0].groups {
+		if g := &r.loops[0].groups[i]; g.Log != nil {
+			notes = append(notes, r.notesOnLog(g)...)
+		}
+	}
+	return notes
+}
+
+func (r *run) notesOnLog(g *group) (notes []string) {
+	var free int64
+	for _, k := range g.kinds {
+		if len(k.ticket.Charges) == 0 && !k.ticket.Unauthorized {
+			free += k.outcomes.totals(evidence.Totals{}).Requests
+		}
+	}
+	if free > 0 {
+		notes = append(notes, english.Sprintf("No rule applies to %s of the group %s.", counted(free, "request"), g.Name))
+	}
+	if all := int64(g.Log.Table.Len()); g.Log.Requests < all {
+		notes = append(notes, english.Sprintf("The group %s sends %d of the %d requests in its log; the others fall outside its times or methods.", g.Name, g.Log.Requests, all))
+	}
+	coarse := false
+	for _, f := range g.Log.Table.Files {
+		coarse = coarse || f.WholeSeconds && !g.Replay.Spread
+	}
+	if coarse && slices.ContainsFunc(r.logs.pools, feelsInstants) {
+		notes = append(notes, "The log has only whole seconds, so each second's requests arrive at one instant, which is hard on a rule that refills within a second; see --spread.")
+	}
+	return notes
+}
+
+func feelsInstants(c *counters) bool {
+	if c == nil || !c.spent {
+		return false
+	}
+	if bucket := c.limit.Bucket; bucket != nil {
+		return evidence.Micros(bucket.Price(1).Whole) < evidence.Second
+	}
+	return evidence.Micros(c.limit.Period()) < evidence.Second
+}
+
+// affectedPaths lists the methods and paths with the most rejections.
+func (r *run) affectedPaths() (most []evidence.Loser) {
+	byName := map[string]evidence.Loser{}
+	for _, hit := range []bool{true, false} { // Another log may have sent a path without harm.
+		for _, g := range r.loops[0].groups {
+			for i, t := range g.routes {
+				if (t.rejected > 0) != hit || !hit && len(r.scenario.Traffic) == 1 {
+					continue
+				}
+				name := g.Log.Table.Routes[i].String()
+				if l, known := byName[name]; name != "" && (hit || known) {
+					byName[name] = evidence.Loser{Name: name, Requests: l.Requests + t.requests, Rejected: l.Rejected + t.rejected}
+				}
+			}
+		}
+	}
+	most = slices.SortedFunc(maps.Values(byName), func(a, b evidence.Loser) int {
+		return cmp.Or(cmp.Compare(b.Rejected, a.Rejected), strings.Compare(a.Name, b.Name))
+	})
+	return most[:min(len(most), maxAffected)]
+}
