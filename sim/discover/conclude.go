@@ -68,6 +68,8 @@ func (r *run) choose() *finding {
 		r.doubt("More than one kind of rule explains what was seen.%s", r.remedy())
 	} else if !r.field.settled(stalled) {
 		r.doubt("The numbers could not be pinned down.%s", r.remedy())
+	} else if r.restNeeded() > 0 {
+		r.doubt("The counter was never seen full, so its capacity may be larger.%s", r.remedy())
 	}
 	samples := r.sampleHeaders(full)
 	found := &finding{group: groups[0], rule: r.field.roundest(groups[0], statedNumbers(samples)), body: r.readBody(full)}
@@ -86,10 +88,10 @@ func (r *run) remedy() string {
 	switch {
 	case r.contradicted:
 		return ""
-	case !r.live(), r.stalled < 2:
+	case r.stalled < longPatience:
 		return " More time or requests may settle it: raise --max-duration or --budget, or use --mint."
 	}
-	return fmt.Sprintf(" Requests place an instant only to within %s here; run nearer to the target.", r.blur())
+	return fmt.Sprintf(" Further probes did not help; a request places an instant only to within %s here.", r.blur())
 }
 
 // admitted counts the lane's admissions that were sent before an instant.

@@ -115,8 +115,6 @@ type run struct {
 	lanes []*lane
 	// field holds the rules that the evidence leaves, or is nil before there is any.
 	field *field
-	// queues says that admitted requests are held back.
-	queues bool
 	// reached is the largest drain that the field has been told of.
 	reached int64
 	// contradicted says that the latest evidence refutes the whole field.
@@ -190,19 +188,19 @@ func (r *run) play() {
 // errDone stops the sending of a run that has its answer.
 var errDone = errors.New("done")
 
+// A run takes patience rounds without progress to accept a rough period, and
+// longPatience to give up.
+const patience, longPatience = 2, 6
+
 // separate probes until one rule is left or no probe helps. It reports whether
 // any rule still explains the evidence. Early on it leaves a bucket's rate rough,
 // as pressing it will measure that best.
 func (r *run) separate(early bool) bool {
-	const patience, longPatience = 2, 6
 	for before := r.field.doubt(); r.narrow(); before = r.field.doubt() {
 		if r.stalled++; r.field.doubt() < 0.85*before {
 			r.stalled = 0
 		}
-		if early && r.field.settled(false) && r.field.groups()[0].bucket() {
-			return true
-		}
-		if r.field.sharp(r.blur()) || r.stalled >= longPatience || r.stalled >= patience && r.field.settled(true) || !r.live() {
+		if r.finished(early) {
 			return true
 		}
 		began := r.now()
@@ -216,28 +214,63 @@ func (r *run) separate(early bool) bool {
 	return false
 }
 
+func (r *run) finished(early bool) bool {
+	switch f := r.field; {
+	case !r.live(), r.stalled >= longPatience:
+		return true
+	case r.restNeeded() > 0:
+		return false
+	default:
+		return f.sharp(r.blur()) || r.stalled >= patience && f.settled(true) || early && f.settled(false) && f.groups()[0].bucket()
+	}
+}
+
 // narrow drops the rules that the evidence refutes. If that would be all of them
 // it keeps those that it had, records why, and returns false.
 func (r *run) narrow() bool {
-	history, within := r.history(r.lanes, false), r.reach()
-	next := newField(r.Options, r.queues)
-	if r.field != nil {
-		next = r.field.clone()
+	next := r.field
+	if next == nil {
+		next = newField(r.parent, r.Options)
 	}
-	if next.narrow(history, within); next.empty() && next.options.Tolerance <= r.Tolerance {
+	next = r.narrowed(next)
+	for next.empty() && r.restUncovers() {
+		next = r.narrowed(next)
+	}
+	if next.empty() && next.options.Tolerance <= r.Tolerance {
 		coarse := r.Options
 		coarse.Tolerance = max(4*r.Tolerance, 8*time.Millisecond)
-		next = newField(coarse, r.queues)
-		if next.narrow(history, within); !next.empty() {
+		if next = r.narrowed(newField(r.parent, coarse)); !next.empty() {
 			r.note("The target keeps time loosely; give attack --tolerance %s.", coarse.Tolerance)
 		}
 	}
 	if next.empty() {
-		r.doubt("%s", r.contradiction(history))
+		r.doubt("%s", r.contradiction(next.history))
 		return false
 	}
 	r.field = next
 	return true
+}
+
+func (r *run) narrowed(f *field) *field {
+	next := f.clone()
+	next.narrow(r.history(r.lanes, false), r.reach())
+	return next
+}
+
+// restUncovers lets a supplied caller idle, and reports whether it then got more
+// than ever before: its true capacity had been out of reach.
+func (r *run) restUncovers() bool {
+	rest := 2 * r.now()
+	if r.field != nil {
+		fam := r.field.alive()[0]
+		rest = min(rest, 3*fam.with(fam.hull.capacity.lo, fam.hull.period.lo).fill())
+	}
+	before := r.largestDrain()
+	if r.keying.minted || r.lanes[0].rested > rest*2/3 || (r.now()+rest).Duration() > r.MaxDuration {
+		return false
+	}
+	r.sleepUntil(r.now() + rest)
+	return r.drain(r.lanes[0]) > before
 }
 
 func (r *run) progress(format string, args ...any) {

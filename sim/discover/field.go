@@ -2,6 +2,7 @@ package discover
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -21,6 +22,10 @@ type field struct {
 	history  *evidence.History
 	// version counts the histories that it has been narrowed by.
 	version int
+	// work counts the exchanges judged for this version. Narrowing is cut short once
+	// that is too many or ctx ends, which only leaves the hulls wider.
+	work int
+	ctx  context.Context
 }
 
 // A family is the survivors of one shape.
@@ -44,12 +49,10 @@ type cell struct {
 	tested int
 }
 
-func newField(options conform.Options, queues bool) *field {
-	f := &field{options: conform.Options{Tolerance: options.Tolerance, Timeout: options.Timeout, Exclusive: true}}
+func newField(ctx context.Context, options conform.Options) *field {
+	f := &field{ctx: ctx, options: conform.Options{Tolerance: options.Tolerance, Timeout: options.Timeout, Exclusive: true}}
 	for _, s := range shapes {
-		if s.queues = queues; !queues || s.bucket() {
-			f.families = append(f.families, &family{shape: s})
-		}
+		f.families = append(f.families, &family{shape: s})
 	}
 	return f
 }
@@ -78,10 +81,10 @@ func (f *field) empty() bool { return len(f.alive()) == 0 }
 
 // narrow drops what a history refutes, among the rules in reach.
 func (f *field) narrow(history *evidence.History, r reach) {
-	f.history, f.version = history, f.version+1
+	f.history, f.version, f.work = history, f.version+1, 0
 	f.splitRoundings()
 	if f.sift(r); f.empty() {
-		r.likely, r.thorough, r.ceiling, r.beyond = r.drains, true, r.furthest, true
+		r.likely, r.thorough = r.drains, true
 		f.sift(r)
 	}
 }
@@ -173,7 +176,7 @@ func (f *field) bound(fam *family) {
 // of the true period, with nothing between them that is worth a probe.
 func (f *field) pave(fam *family) {
 	grain := fam.hull.period.width() / 16
-	for i := 0; grain > 0.01 && i < len(fam.cells); {
+	for i := 0; grain > 0.01 && i < len(fam.cells) && !f.spent(); {
 		c := fam.cells[i]
 		switch width := c.period.width(); {
 		case width <= widest && c.tested < f.version && f.refutes(fam.shape, c.box):
@@ -199,7 +202,7 @@ func (fam *family) furthest(side func(box) int64) int {
 // trim cuts and refutes the furthest cell on one side, until one survives that
 // has one capacity and periods within a grain.
 func (f *field) trim(fam *family, side func(box) int64, grain float64) {
-	for len(fam.cells) > 0 {
+	for len(fam.cells) > 0 && !f.spent() {
 		i := fam.furthest(side)
 		c := fam.cells[i]
 		width := c.period.width()
@@ -219,7 +222,15 @@ func (f *field) trim(fam *family, side func(box) int64, grain float64) {
 	}
 }
 
+func (f *field) spent() bool {
+	const mostWork = 30_000_000
+	return f.work > mostWork || f.ctx.Err() != nil
+}
+
 func (f *field) refutes(s shape, b box) bool {
+	if f.work += len(f.history.Exchanges); s.algorithm == policies.SlidingCounter {
+		f.work += 9 * len(f.history.Exchanges) // It takes about ten times as long.
+	}
 	p := s.with(b.capacity.lo, (b.period.lo+b.period.hi)/2).policy()
 	p.Rules[0].Overshoot = policies.SlackOf(b.capacity.hi - b.capacity.lo)
 	options := f.optionsFor(s)

@@ -125,9 +125,6 @@ func (r *run) writeRule(p *page, found *finding) {
 	} else if c.round != "" {
 		p.field("round", c.round, "")
 	}
-	if c.queues {
-		p.field("queue", true, "admitted requests were held back")
-	}
 	if c.algorithm == policies.FixedWindow {
 		p.comment("    ", "Whether rejections count makes no difference to a fixed window.")
 	} else {

@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -52,7 +53,9 @@ func (r *run) open() *lane {
 		}
 		return nil
 	}
-	r.largest, r.queues, l.drains = r.totals.Admitted, r.delayed(l), []int64{r.totals.Admitted}
+	if r.largest, l.drains = r.totals.Admitted, []int64{r.totals.Admitted}; r.queues(l) {
+		return nil
+	}
 	return l
 }
 
@@ -96,11 +99,25 @@ func (r *run) learnStatus(l *lane, exchanges []*evidence.Exchange) []*evidence.E
 	return again
 }
 
-// delayed reports that most admissions took far longer than the first, as in a
-// queue. A backend that is only slow is slow from the start.
-func (r *run) delayed(l *lane) bool {
-	first := l.waves[0].exchanges[0]
-	return r.trip() > 10*(first.Received-first.Sent)+20*millisecond
+// queues reports, as a doubt, that a drained counter holds requests back where it
+// could refuse them. A backend that is only slow is slow from the start.
+func (r *run) queues(l *lane) bool {
+	const singles = 5
+	first, full := l.waves[0].exchanges[0], slices.MaxFunc(l.waves, func(a, b wave) int { return int(a.admitted - b.admitted) })
+	slow, began := 5*(first.Received-first.Sent)+10*millisecond, micros(0)
+	for i := range singles {
+		if r.trip() < slow {
+			return false
+		}
+		w := r.wave(l, 1)
+		if w.admitted == 0 || i > 0 && w.exchanges[0].Received-w.exchanges[0].Sent < slow {
+			return false
+		}
+		began = cmp.Or(began, r.now())
+	}
+	r.doubt("The target queues requests, as nginx does without nodelay: it took %d sent at once, and answers about one every %s. "+
+		"A queue hides when each was decided, so write this policy by hand, from: limitrig show nginx-queue", full.admitted, (r.now()-began)/(singles-1))
+	return true
 }
 
 // awaitRecovery polls a drained counter, at steps that grow with the wait, and

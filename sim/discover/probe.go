@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/evidence"
 )
 
@@ -13,6 +14,9 @@ import (
 // if none that fits the time and the budget would tell anything.
 func (r *run) nextScripts() []*script {
 	st := r.setStage()
+	if rest := r.restNeeded(); rest > 0 && st.begin+rest < st.end {
+		return []*script{{steps: []step{{at: r.now() + rest, most: st.drain}}}}
+	}
 	if fam := r.field.alive()[0]; fam.bucket() && fam.hull.capacity.width() > 0 && r.stalled > 0 && r.stalled%3 != 0 {
 		if looks := r.closeLooks(st, fam); looks != nil {
 			return looks
@@ -38,6 +42,28 @@ func (r *run) nextScripts() []*script {
 		return []*script{best}
 	}
 	return st.accompany(best, options, left/4)
+}
+
+// restNeeded is how long a supplied caller must idle before a drain shows its whole
+// capacity, under the one kind of rule that is left. It is 0 once one has. Until
+// then a larger rule, part spent before the run, may be passing for this one.
+func (r *run) restNeeded() micros {
+	groups := r.field.groups()
+	if r.keying.minted || len(groups) > 1 || groups[0].bucket() && groups[0].hull.period.width() > widest {
+		return 0
+	}
+	g := groups[0]
+	rest := g.with(g.hull.capacity.lo, min(g.hull.period.hi, g.hull.period.lo*5/4)).fill()
+	switch {
+	case g.bucket(): // One more token shows that there is no room for it.
+		rest += 3 * g.hull.period.hi / 2
+	case g.algorithm == policies.SlidingCounter:
+		rest *= 2
+	}
+	if r.lanes[0].rested >= rest {
+		return 0
+	}
+	return rest*21/20 + r.blur()
 }
 
 func bestOf(options []*script, score func(*script) float64) (best *script) {
@@ -69,9 +95,6 @@ func (r *run) setStage() *stage {
 	const lead = 6 // times the rule's own rate
 	typical := st.typical()
 	width := min(1+int64(lead*r.trip()/typical.token()), typical.amount.Capacity()+1)
-	if r.queues {
-		width = r.largestDrain() + 2
-	}
 	r.setWidth(int(width))
 	st.pace = r.trip() / micros(r.drainWidth())
 	return st

@@ -10,22 +10,18 @@ import (
 // a period far above the run, behaves like one at the bound; and earlier traffic on
 // a supplied caller could excuse anything of it. It grows with the evidence.
 type reach struct {
-	// ceiling is the largest capacity, and furthest the largest if no rule is left.
-	ceiling, furthest int64
+	ceiling int64
 	longest micros
 	// drains are the capacities to try for a window or a log, which admit exactly
 	// their capacity to a drain that no boundary falls in. The likely ones come first.
 	drains, likely []int64
 	// thorough gives them even to families that have been refuted at others.
 	thorough bool
-	// beyond gives a sliding counter all capacities above the drains. Its earlier
-	// traffic fades too slowly for a drain to show what it holds.
-	beyond bool
 }
 
 func (r *run) reach() reach {
 	largest := r.largestDrain()
-	within := reach{ceiling: largest, furthest: largest, longest: 3 * r.now(), likely: []int64{largest}}
+	within := reach{ceiling: largest, longest: 3 * r.now(), likely: []int64{largest}}
 	seen := map[int64]int{}
 	for _, l := range r.lanes {
 		for i, n := range l.drains {
@@ -42,7 +38,7 @@ func (r *run) reach() reach {
 	}
 	if !r.keying.minted { // It may never yet have been full.
 		within.ceiling, within.thorough = largest+1+largest/8, largest > r.reached
-		within.furthest, within.likely = 2*largest+8, append(within.likely, largest+1)
+		within.likely = append(within.likely, largest+1)
 	}
 	r.reached = largest
 	return within
@@ -80,9 +76,6 @@ func (fam *family) extend(r reach) {
 		}
 		give(interval[int64]{smallest, r.ceiling})
 		return
-	}
-	if r.beyond && fam.algorithm == policies.SlidingCounter {
-		give(interval[int64]{slices.Max(append(r.drains, 1)) + 1, r.ceiling})
 	}
 	for _, n := range r.likely {
 		if !fam.widened || n > fam.hull.capacity.hi || r.thorough {

@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 
@@ -37,7 +38,11 @@ func (f File) MarshalJSON() ([]byte, error) {
 	if err := yaml.Unmarshal([]byte(f), &values); err != nil {
 		return nil, fmt.Errorf("reading the policy back: %w", err)
 	}
-	return json.Marshal(values)
+	var document bytes.Buffer
+	encoder := json.NewEncoder(&document)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(values)
+	return document.Bytes(), err
 }
 
 // A Survivor is a kind of rule, with the ranges that its numbers are in.

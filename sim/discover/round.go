@@ -103,8 +103,10 @@ func awkwardness(a policies.Amount, stated map[policies.Quantity][]int64) float6
 		return cost + 4 + digits(per.Milliseconds())
 	case slices.Contains(stated[policies.QWindow], int64(per/time.Second)):
 		return cost - 2
-	case per == time.Second, per == time.Minute, per == time.Hour, per == 24*time.Hour:
+	case per == time.Second:
 		return cost
+	case per == time.Minute, per == time.Hour, per == 24*time.Hour:
+		return cost + max(digits(int64(a.Limit))-2.4, 0) // 7 per 3s reads better than 140 per 1m.
 	case per%time.Minute == 0:
 		return cost + 2 + digits(int64(per/time.Minute))
 	default:

@@ -20,7 +20,6 @@ type shape struct {
 	// round is empty while a sliding counter may round any way.
 	round  policies.Rounding
 	counts bool // rejections
-	queues bool
 }
 
 // shapes are in order of preference. A fixed window behaves the same whether or
@@ -161,7 +160,7 @@ var plain = sync.OnceValue(func() *policies.Policy {
 func (c candidate) policy() *policies.Policy {
 	p := *plain()
 	rule := *p.Rules[0]
-	rule.Algorithm, rule.CountRejections, rule.Queue = c.algorithm, c.counts, c.queues
+	rule.Algorithm, rule.CountRejections = c.algorithm, c.counts
 	rule.Limit, rule.Per, rule.Burst = c.amount.Limit, c.amount.Per, c.amount.Burst
 	if c.align != "" {
 		rule.Align = c.align

@@ -46,6 +46,8 @@ type lane struct {
 	waves []wave
 	// drains holds what each step that ended at a refusal was admitted.
 	drains []int64
+	// rested is the longest idle time that such a step came after.
+	rested micros
 }
 
 // A wave is requests sent together.
@@ -173,7 +175,10 @@ func (t *traffic) wave(l *lane, n int) wave { return t.file(l, t.send(l.caller, 
 // at a refusal unless it is to go onward.
 func (t *traffic) spend(l *lane, most int64, onward bool) (admitted int64) {
 	const singles = 4
-	width, last := int64(t.drainWidth()), wave{}
+	width, last, idle := int64(t.drainWidth()), wave{}, micros(0)
+	if n := len(l.waves); n > 0 {
+		idle = t.now() - l.waves[n-1].at()
+	}
 	for sent := int64(0); sent < most && (onward || last.refused == 0) && t.live(); sent += int64(len(last.exchanges)) {
 		n := min(width, most-sent)
 		if !onward { // The counter is often empty already, so the waves start small.
@@ -188,7 +193,7 @@ func (t *traffic) spend(l *lane, most int64, onward bool) (admitted int64) {
 		admitted += last.admitted
 	}
 	if last.refused > 0 {
-		l.drains = append(l.drains, admitted)
+		l.drains, l.rested = append(l.drains, admitted), max(l.rested, idle)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
