@@ -22,7 +22,15 @@ type phase struct {
 
 func (g *grid) open(*stake, micros) {}
 
-func (g *grid) close(s *stake, _ span) micros { return s.sent - g.lag }
+// close knows more than the time sent if the last window was too full for s. No
+// other can begin until a period after its own, so it may be placed later. Going
+// only a little way keeps the marks in order.
+func (g *grid) close(s *stake, _ span) micros {
+	if s.began == (span{}) {
+		return s.sent - g.lag
+	}
+	return max(s.sent-g.lag, min(s.began.lo+g.period-2-driftedBy(g.drift, 0, g.period), s.began.hi+g.period/16))
+}
 
 func (g *grid) starts(starts []span, s *stake, l lens, within span) []span {
 	p := g.phases[l]
@@ -37,6 +45,9 @@ func (g *grid) starts(starts []span, s *stake, l lens, within span) []span {
 }
 
 func (g *grid) learn(s *stake, l lens, starts spanSet) {
+	if l == behaviour && len(starts) > 0 {
+		s.began = starts[0].hull(starts[len(starts)-1])
+	}
 	folded := g.phases[l].spans[:0]
 	for _, start := range starts {
 		folded = start.repeats(folded, g.period, 0, span{0, g.period - 1})

@@ -11,33 +11,51 @@ import (
 // furthestSkew is how far apart replicas' clocks may be when Date does not show it.
 const furthestSkew = 3 * limiter.Second
 
-// allowForSkew returns a fairer pass, or nil. Replicas that go by their own
-// clocks may be apart, whether or not Date shows it. That excuses only what takes
-// more than one of them to show.
-func (j *judge) allowForSkew(base reading, strict *pass) *pass {
-	byReplica := map[int]*dates{}
-	for _, x := range j.exchanges {
-		if byReplica[x.Replica] == nil {
-			byReplica[x.Replica] = newDates()
-		}
-		byReplica[x.Replica].read(x)
+// replicaDates holds the dates of each replica apart.
+type replicaDates map[int]*dates
+
+func (r replicaDates) read(x *evidence.Exchange) {
+	d := r[x.Replica]
+	if d == nil {
+		d = newDates()
+		r[x.Replica] = d
 	}
-	clocks, several := span{far, -far}, false
-	for _, d := range byReplica {
+	d.read(x)
+}
+
+// skew returns how far apart the clocks of the replicas may be, or 0 if that is not
+// in question, and whether more than one clock answers as a single replica.
+func (r replicaDates) skew(strict *pass) (skew micros, several bool) {
+	clocks := span{far, -far}
+	for _, d := range r {
 		if several = several || d.several; d.seen {
 			clocks = clocks.hull(span{d.offset.lo, max(d.latest, d.offset.lo)})
 		}
 	}
-	if several || len(byReplica) < 2 || byReplica[0] == nil || j.policy.Store.Clock != policies.ReplicaClock {
-		return j.allowForClocks(base, several)
+	if several || len(r) < 2 || r[0] == nil || strict.policy.Store.Clock != policies.ReplicaClock {
+		return 0, several
 	}
-	skew := micros(furthestSkew)
+	skew = furthestSkew
 	for _, tally := range strict.rules {
 		if tally.limit != nil && tally.rejected > 0 {
 			skew = min(skew, tally.limit.Recovery()/3)
 		}
 	}
-	skew = max(skew, clocks.hi-clocks.lo)
+	return max(skew, clocks.hi-clocks.lo), false
+}
+
+// allowForSkew returns a fairer pass, or nil. Replicas that go by their own
+// clocks may be apart, whether or not Date shows it. That excuses only what takes
+// more than one of them to show.
+func (j *judge) allowForSkew(base reading, strict *pass) *pass {
+	byReplica := replicaDates{}
+	for _, x := range j.exchanges {
+		byReplica.read(x)
+	}
+	skew, several := byReplica.skew(strict)
+	if skew == 0 {
+		return j.allowForClocks(base, several)
+	}
 	alone, together := base, base
 	alone.first, alone.skew, together.tolerance = byReplica[0], skew, base.tolerance+skew
 	if p := j.best(alone); p.contested() {
@@ -59,14 +77,18 @@ func (j *judge) allowForSkew(base reading, strict *pass) *pass {
 // too. Two windows that are open at once must not hide that.
 func (j *judge) countsApart(strict *pass) bool {
 	lost := func(x *evidence.Exchange) bool { return x.Probe == CheckReplicas && x.Status == 0 }
-	setting, _ := policies.ParseSetting(perReplica) // It is a constant.
-	apart, err := strict.policy.With(setting)
-	if err != nil || j.policy.Store.Scope != policies.Shared || slices.ContainsFunc(j.exchanges, lost) {
-		return false
-	}
 	r := strict.reading
-	r.policy = apart
-	return !j.run(r).contested()
+	r.policy = apart(r.policy)
+	return r.policy != nil && !slices.ContainsFunc(j.exchanges, lost) && !j.run(r).contested()
+}
+
+// apart returns p with a counter on each replica, or nil unless it shares them.
+func apart(p *policies.Policy) *policies.Policy {
+	setting, _ := policies.ParseSetting(perReplica) // It is a constant.
+	if changed, err := p.With(setting); err == nil && p.Store.Scope == policies.Shared {
+		return changed
+	}
+	return nil
 }
 
 const perReplica = "store.scope=per-replica"

@@ -23,47 +23,48 @@ type Stream struct {
 	*judge
 	readings []*policies.Policy
 	standIn  int
-	// plain takes the run to be all the traffic there is, crowded allows for more,
-	// and skewed for clocks in doubt. The last two are empty until they may be needed.
-	plain, crowded, skewed field
-	// held are the stalls that still matter, which every pass allows for, and lost
-	// is the time that they may have cost the clock. quickest is the least round trip of each status.
-	held             stalls
-	lost             micros
-	quickest         map[int]micros
+	// strict takes the target to have one good clock. loose allows for its clocks to
+	// be out by slack, and is empty until they are in doubt.
+	strict, loose fields
+	slack         micros
+	replicas      replicaDates
+	// Skew between replicas excuses nothing if the first alone breaks the policy, or
+	// if counters kept apart explain it all.
+	alone, apart field
+	// held are the stalls that still matter, which every pass allows for, and lost is
+	// the time that they may have cost the clock.
+	held     stalls
+	lost     micros
+	quickest map[int]micros // the least round trip, by status
+
 	census           *census
 	taken, keptBytes int
 }
 
-// A field is the passes that vary one reading and still stand. The first follows
-// the policy as written, and always stays: it is the one to compare with.
-type field []*pass
+// fields has a field that takes the run to be all the traffic there is, and one
+// that allows for more, unless there can be none.
+type fields struct{ sole, crowded field }
 
 // NewStream begins a run that lasts at most length, and meets no rule among idle.
 // It reads the history's outages as it goes, and the rest at the end, but never
 // its exchanges or identities.
 func NewStream(p *policies.Policy, history *evidence.History, length evidence.Micros, idle []string, options Options) *Stream {
-	s := &Stream{judge: newJudge(p, &evidence.History{}, options), readings: p.Readings(idle...)}
+	s := &Stream{judge: newJudge(p, &evidence.History{}, options), readings: p.Readings(idle...), replicas: replicaDates{}}
 	s.history, s.horizon, s.others = history, micros(length), s.readings[1:]
 	s.begin()
 	return s
 }
 
 func (s *Stream) begin() {
-	base := s.base()
-	base.standIn = s.standIn
-	s.census, s.plain, s.crowded, s.skewed = newCensus(s.horizon), s.newField(base), nil, nil
-	s.held, s.quickest = nil, map[int]micros{}
-	if base.foreign = true; s.mayBeCrowded() {
-		s.crowded = s.newField(base)
-	}
+	s.census, s.strict, s.held, s.quickest = newCensus(s.horizon), s.newFields(0), nil, map[int]micros{}
 }
 
-func (s *Stream) newField(base reading) (f field) {
-	for _, base.policy = range s.readings {
-		for _, r := range base.variants() {
-			f = append(f, s.newPass(r))
-		}
+func (s *Stream) newFields(slack micros) fields {
+	base := s.base()
+	base.standIn, base.tolerance = s.standIn, base.tolerance+slack
+	f := fields{sole: s.newField(base, s.readings)}
+	if base.foreign = true; s.mayBeCrowded() {
+		f.crowded = s.newField(base, s.readings)
 	}
 	return f
 }
@@ -74,26 +75,31 @@ func (s *Stream) Add(x *evidence.Exchange, id *evidence.Identity) {
 	if !s.excerpt && (len(s.exchanges) == mostKept || s.keptBytes > mostKeptBytes) {
 		s.closeOpening()
 	}
-	if s.dates.read(x); !s.excerpt {
+	s.dates.read(x)
+	if s.replicas.read(x); !s.excerpt {
 		s.exchanges, s.callers[x.Identity], s.keptBytes = append(s.exchanges, x), id, s.keptBytes+x.Bulk()
-	} else if s.doubt() > 0 && (s.skewed == nil || s.skewed[0].tolerance < s.plain[0].tolerance+s.doubt()) {
-		s.joinSkewed(micros(x.Sent))
 	}
-	s.take(x, id)
+	if s.take(x, id); s.excerpt && s.taken%reviewEvery == 0 {
+		s.reviewClocks()
+	}
 }
+
+// reviewEvery is the number of exchanges between looks at which passes are needed.
+const reviewEvery = 256
 
 func (s *Stream) take(x *evidence.Exchange, id *evidence.Identity) {
 	s.noteStall(x)
-	for _, f := range [...]field{s.plain, s.crowded, s.skewed} {
-		for _, p := range f {
+	s.taken++
+	for _, f := range [...]*field{&s.strict.sole, &s.strict.crowded, &s.loose.sole, &s.loose.crowded, &s.alone, &s.apart} {
+		for _, p := range *f {
 			p.stalls = s.held
-			if kind := p.take(x, id); p == s.plain[0] {
+			if kind := p.take(x, id); p == s.strict.sole[0] {
 				s.census.add(x, kind)
 			}
 		}
-	}
-	if s.taken++; s.taken%256 == 0 {
-		s.plain, s.crowded, s.skewed = s.plain.pruned(), s.crowded.pruned(), s.skewed.pruned()
+		if s.taken%reviewEvery == 0 {
+			f.prune()
+		}
 	}
 }
 
@@ -105,99 +111,83 @@ func (s *Stream) noteStall(x *evidence.Exchange) {
 		return
 	}
 	trip := micros(x.Received - x.Sent)
-	if quickest, known := s.quickest[x.Status]; known && quickest <= trip {
-		s.held = s.held.with(x, s.plain[0].tolerance, quickest)
-		s.lost = max(s.lost, s.held[max(len(s.held)-1, 0):].lost(s.policy))
-	} else {
+	if quickest, known := s.quickest[x.Status]; !known || trip < quickest {
 		s.quickest[x.Status] = trip
+	} else if more := s.held.with(x, s.strict.sole[0].tolerance, quickest); len(more) > len(s.held) {
+		s.held, s.lost = more, max(s.lost, more[len(more)-1:].lost(s.policy))
 	}
 }
 
 // closeOpening goes over the opening again if it calls for other readings.
 func (s *Stream) closeOpening() {
 	s.excerpt = true
-	if s.standIn = s.judge.standIn(s.base()); s.standIn == 0 && s.doubt() == 0 {
+	if s.standIn = s.judge.standIn(s.base()); s.doubt() > 0 {
+		s.loosen()
+	} else if s.standIn == 0 {
 		return
 	}
-	if s.begin(); s.doubt() > 0 {
-		s.joinSkewed(-far)
-	}
+	s.begin()
 	for _, x := range s.exchanges {
 		s.take(x, s.caller(x))
 	}
 }
 
-// doubt is how far the target's clock may be out, beyond the tolerance.
+// doubt is how far the target's clocks may be out, beyond the tolerance.
 func (s *Stream) doubt() micros {
-	if s.dates.several {
-		return s.lost + s.dates.apart()
+	skew, several := s.replicas.skew(s.strict.sole[0])
+	if several {
+		skew = s.dates.apart()
 	}
-	return s.lost
+	return skew + s.lost
 }
 
-// joinSkewed begins to allow for that doubt, with room for it to grow.
-// The new passes know nothing of the counters so far, and take
-// over only what does not rest on them.
-func (s *Stream) joinSkewed(now micros) {
-	leader := s.plain.best()
-	base := leader.reading
-	base.tolerance += 2 * s.doubt()
-	s.skewed = s.newField(base)
-	for _, p := range s.skewed {
-		if now == -far {
-			break
+// loosen begins to allow for the doubt, with room for it to grow.
+func (s *Stream) loosen() {
+	s.slack = s.doubt()*9/8 + s.strict.sole[0].tolerance
+	s.loose, s.alone, s.apart = s.newFields(s.slack), nil, nil
+	if skew, _ := s.replicas.skew(s.strict.sole[0]); skew > 0 {
+		r := s.strict.sole.best().reading
+		if separate := apart(r.policy); separate != nil && s.taken <= len(s.exchanges) { // Begun later, it would explain too much.
+			s.apart = s.newField(r, []*policies.Policy{separate})
 		}
-		p.inherit(leader)
-		p.joined = now + 2*p.timeout()
+		r.first, r.skew, r.standIn, r.foreign = s.replicas[0], s.slack, s.standIn, s.mayBeCrowded()
+		s.alone = s.newField(r, s.readings)
 	}
 }
 
-func (p *pass) inherit(from *pass) {
-	for _, f := range from.flaws {
-		if f.kind == wrongForm {
-			own := *f
-			p.flaws = append(p.flaws, &own)
-		}
+// reviewClocks begins the loose passes again if they allow too little, or far too
+// much. They then know nothing of the counters so far.
+func (s *Stream) reviewClocks() {
+	if doubt := s.doubt(); doubt <= s.slack && s.slack <= 2*(doubt+s.strict.sole[0].tolerance) {
+		return
 	}
-	for i, t := range from.rules {
-		t.runs = slices.Clone(t.runs)
-		p.rules[i] = t
+	s.loosen()
+	leader := s.strict.sole.best()
+	for _, p := range slices.Concat(s.loose.sole, s.loose.crowded, s.alone) {
+		p.join(leader, micros(s.census.duration))
 	}
-}
-
-// best returns the pass that comes nearest, or the first of several.
-func (f field) best() *pass {
-	return slices.MinFunc(f, func(a, b *pass) int { return slices.Compare(a.badness(), b.badness()) })
-}
-
-// pruned drops the passes that cannot come nearest: those whose behaviour is
-// wrong, and those with a violation that a better pass lacks.
-func (f field) pruned() field {
-	if len(f) < 2 {
-		return f
-	}
-	best := f.best()
-	rest := slices.DeleteFunc(f[1:], func(p *pass) bool {
-		return slices.ContainsFunc(p.flaws, func(own *flaw) bool {
-			shared := func(other *flaw) bool { return other.flawKey == own.flawKey }
-			return p.proves(own) && !slices.Contains(p.Ignore, own.check) && (own.behavioural() || !best.broken() && !slices.ContainsFunc(best.flaws, shared))
-		})
-	})
-	return f[:1+len(rest)]
 }
 
 // leaders is like passes.
 func (s *Stream) leaders() (sole, proven *pass) {
-	sole = s.plain.best()
-	if proven = sole; sole.doubtful() && s.skewed != nil && !s.skewed.best().doubtful() {
-		if proven = s.skewed.best(); s.dates.several {
-			sole = proven
-		}
+	sole, proven = s.strict.leaders()
+	if !sole.doubtful() || s.loose.sole == nil || s.alone != nil && s.alone.best().contested() || s.apart != nil && !s.apart.best().contested() {
+		return sole, proven
 	}
-	if proven.doubtful() && sole.supplied && s.crowded != nil {
-		proven = s.crowded.best()
+	switch looseSole, looseProven := s.loose.leaders(); {
+	case !looseSole.contested() && s.lost == 0: // Lost time clears the target without passing it.
+		return looseSole, looseSole
+	case !looseSole.contested() || proven.contested() && !looseProven.contested():
+		return sole, looseProven
 	}
 	return sole, proven
+}
+
+func (f fields) leaders() (sole, proven *pass) {
+	if sole = f.sole.best(); sole.doubtful() && sole.supplied && f.crowded != nil {
+		return sole, f.crowded.best()
+	}
+	return sole, sole
 }
 
 // Findings counts the causes of the violations so far. The rest of the run may
@@ -220,7 +210,10 @@ func (s *Stream) Result() *evidence.Result {
 		}
 		return Judge(s.policy, &whole, s.Options)
 	}
-	for _, p := range slices.Concat(s.plain, s.crowded, s.skewed) {
+	if s.doubt() > s.slack {
+		s.reviewClocks()
+	}
+	for _, p := range slices.Concat(s.strict.sole, s.strict.crowded, s.loose.sole, s.loose.crowded, s.alone, s.apart) {
 		p.end()
 	}
 	sole, proven := s.leaders()

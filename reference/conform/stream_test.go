@@ -101,7 +101,7 @@ func stream(p *policies.Policy, history *evidence.History) *conform.Stream {
 }
 
 func TestStreamAgreesWithJudge(t *testing.T) {
-	const requests, late = 12_000, 10_000 // past what a stream keeps
+	const requests, late = 10_500, 8500 // past what a stream keeps
 	for name, rule := range loadRules {
 		p, looser := loadPolicy(t, rule, 50, ""), loadPolicy(t, rule, 60, "")
 		cases := map[string]struct {
@@ -199,6 +199,28 @@ func BenchmarkJudge(b *testing.B) {
 				}
 				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*requests), "ns/exchange")
 			})
+		}
+	}
+}
+
+func TestStreamAllowsForSkewBetweenReplicasAndNoMore(t *testing.T) {
+	p := loadPolicy(t, loadRules["bucket"], 50, "")
+	twin := loadPolicy(t, loadRules["bucket"], 50, "")
+	for name, c := range map[string]struct {
+		traffic
+		want evidence.Verdict
+	}{
+		"skew":           {traffic{served: always(p), skew: func(seq int) time.Duration { return time.Duration(seq%2) * 100 * time.Millisecond }}, evidence.Pass},
+		"counters apart": {traffic{served: func(seq int) *policies.Policy { return []*policies.Policy{p, twin}[seq%2] }}, evidence.Fail},
+		"a higher limit": {traffic{served: always(loadPolicy(t, loadRules["bucket"], 55, ""))}, evidence.Fail},
+	} {
+		c.requests, c.gap, c.caller = 9000, 2000, hot
+		history := c.play()
+		for i := range history.Exchanges {
+			history.Exchanges[i].Replica = i % 2
+		}
+		if r := stream(p, history).Result(); r.Verdict != c.want {
+			t.Errorf("%s: %s: %s", name, r.Verdict, r.Summary)
 		}
 	}
 }

@@ -24,6 +24,10 @@ func (t *tally) add(at micros, cost int64) {
 	if len(t.marks.items()) >= mostMarks {
 		t.coarsen()
 	}
+	if marks := t.marks.items(); len(marks) > 0 && marks[len(marks)-1].at == at {
+		marks[len(marks)-1].cost, t.total = marks[len(marks)-1].cost+cost, t.total+cost
+		return
+	}
 	t.marks.push(mark{})
 	marks := t.marks.items()
 	i, before := len(marks)-1, t.total

@@ -96,6 +96,8 @@ type stake struct {
 
 	before snapshot
 	starts []spanSet // of its window, for each lens
+	// began is where its window on a grid did, once behaviour has shown that.
+	began span
 }
 
 // A snapshot is what a counter and its meter note when a request is sent.

@@ -38,6 +38,8 @@ type trial struct {
 	loss float64
 	// offset is the most by which the server's clock is wrong.
 	offset time.Duration
+	// load, if set, is sent in place of probes.
+	load *pressure
 }
 
 func (tr trial) String() string {
@@ -66,14 +68,18 @@ func (tr trial) run(t *testing.T) (result *evidence.Result) {
 				}
 			})
 		}
+		defer network.Wait()
+		defer others.Wait()
+		defer stop()
+		if tr.load != nil {
+			result = tr.load.run(t, config)
+			return
+		}
 		plan, err := attack.NewPlan(config)
 		if err != nil {
 			t.Fatal(err)
 		}
 		result, _ = plan.Run(ctx)
-		stop()
-		others.Wait()
-		network.Wait()
 		if result.Totals.Requests > int64(plan.Requests) {
 			t.Errorf("%s: %d requests sent, and %d planned", tr, result.Totals.Requests, plan.Requests)
 		}

@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/net/http2"
+
 	"github.com/limitrig/limitrig/reference/evidence"
 )
 
@@ -66,11 +68,15 @@ func NewClient(options Options) *Client {
 		Proxy: c.proxyFor, TLSClientConfig: c.TLS.Clone(), Protocols: &protocols,
 		DialContext: (&net.Dialer{Timeout: c.Timeout}).DialContext, TLSHandshakeTimeout: c.Timeout,
 		MaxIdleConnsPerHost: 1 << 16, IdleConnTimeout: idleFor, MaxResponseHeaderBytes: maxHeaderBytes,
-		HTTP2: &http.HTTP2Config{CountError: func(kind string) {
-			if strings.Contains(kind, "rststream_PROTOCOL_ERROR") {
+	}
+	if c.HTTP2 { // The HTTP/2 that net/http holds tells nobody of a reset stream.
+		multiplexer, _ := http2.ConfigureTransports(c.own) // It fails only the second time.
+		c.own.TLSClientConfig.NextProtos = []string{http2.NextProtoTLS}
+		multiplexer.CountError = func(kind string) {
+			if kind == "recv_rststream_PROTOCOL_ERROR" {
 				c.resets.Add(1)
 			}
-		}},
+		}
 	}
 	c.Transport = c.own
 	return c
