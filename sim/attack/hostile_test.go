@@ -77,7 +77,7 @@ func TestHostileTargets(t *testing.T) {
 					answer := httptest.NewRecorder()
 					limiter.ServeHTTP(answer, r)
 					answer.Header().Del("Content-Length")
-					head.WriteString("HTTP/1.1 " + answer.Result().Status + "\r\n") //nolint:bodyclose // It is in memory.
+					head.WriteString("HTTP/1.1 " + answer.Result().Status + "\r\n")
 					_ = answer.Header().Write(&head)
 					hijack(w, hostility(head.String()))
 				})

@@ -69,7 +69,7 @@ func NewClient(options Options) *Client {
 		DialContext: (&net.Dialer{Timeout: c.Timeout}).DialContext, TLSHandshakeTimeout: c.Timeout,
 		MaxIdleConnsPerHost: 1 << 16, IdleConnTimeout: idleFor, MaxResponseHeaderBytes: maxHeaderBytes,
 	}
-	if c.HTTP2 { // The HTTP/2 that net/http holds tells nobody of a reset stream.
+	if c.HTTP2 { //nolint:staticcheck // The HTTP2Config.CountError that is meant to replace this is never told of a reset stream.
 		multiplexer, _ := http2.ConfigureTransports(c.own) // It fails only the second time.
 		c.own.TLSClientConfig.NextProtos = []string{http2.NextProtoTLS}
 		multiplexer.CountError = func(kind string) {

@@ -16,7 +16,7 @@ import (
 func Drive[J any](workers int, next func() (J, bool), do func(J)) {
 	d := &driver[J]{next: next, do: do, jobs: make(chan J, workers+1)}
 	attacker := vegeta.NewAttacker(vegeta.Client(&http.Client{Transport: d}), vegeta.Workers(1), vegeta.MaxWorkers(uint64(workers)))
-	for range attacker.Attack(func(*vegeta.Target) error { return nil }, d, 0, "") { //nolint:revive // Each job keeps its own result.
+	for range attacker.Attack(func(*vegeta.Target) error { return nil }, d, 0, "") { // Each job keeps its own result.
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -109,9 +110,9 @@ func (p *pool) add(c *conn) {
 func (p *pool) get(to origin) *conn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for i := len(p.idle) - 1; i >= 0; i-- {
-		if c := p.idle[i]; c.origin == to {
-			p.idle = append(p.idle[:i], p.idle[i+1:]...)
+	for i, c := range slices.Backward(p.idle) {
+		if c.origin == to {
+			p.idle = slices.Delete(p.idle, i, i+1)
 			return c
 		}
 	}
