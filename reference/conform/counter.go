@@ -75,6 +75,9 @@ func (p *pass) counterFor(v *visit, c *reference.Charge, likely *counter) *count
 		key:     key,
 		first:   v.sent, seen: v.sent, busy: v.received + refundGrace,
 	}
+	if p.passive() { // Any request may follow one that a replica set aside has charged.
+		k.skew += p.skew
+	}
 	if !minted {
 		k.used = max(k.used, 0)
 		p.supplied = true
