@@ -37,7 +37,8 @@ func (e *Engine) Match(request Request) *Ticket {
 	if m.Rule == nil && m.any(e.Policy.Exempt, true) {
 		return t
 	}
-	var taken []string // one-of labels
+	// Both begin on the stack, and the ticket gets a copy of just the right size.
+	charges, taken := make([]Charge, 0, 8), make([]string, 0, 4) // taken holds one-of labels.
 	if m.Rule != nil {
 		taken = append(taken, m.Rule.OneOf)
 	}
@@ -54,32 +55,34 @@ func (e *Engine) Match(request Request) *Ticket {
 			taken = append(taken, r.OneOf)
 		}
 		if limit := e.limitFor(&m, i, overrides); limit != nil {
-			e.addCharge(t, &m, Charge{Limit: limit, Name: name, Cost: m.cost(r.Cost), Describe: true})
+			charges = e.addCharge(charges, &m, Charge{Limit: limit, Name: name, Cost: m.cost(r.Cost), Describe: true})
 		}
 	}
+	t.Charges = append(t.Charges, charges...)
 	return t
 }
 
-func (e *Engine) addCharge(t *Ticket, m *matcher, c Charge) {
+func (e *Engine) addCharge(charges []Charge, m *matcher, c Charge) []Charge {
 	r := c.Limit.Rule
 	if c.Gate = r.ChargedBy != nil && !m.any(r.ChargedBy, true); c.Gate {
 		c.Cost = 1
 	}
-	if n := len(t.Charges); n > 0 && r.Together != "" && t.Charges[n-1].Limit.Rule.Together == r.Together {
-		t.Charges[n-1].Joined = true
+	if n := len(charges); n > 0 && r.Together != "" && charges[n-1].Limit.Rule.Together == r.Together {
+		charges[n-1].Joined = true
 	}
 	// The claim joins the first rule that a replay is spared, so that claiming
 	// and charging are one step.
 	if operation := m.Attributes[policies.AttrIdempotencyKey]; operation != "" && e.claim != nil && r.Refund &&
-		!slices.ContainsFunc(t.Charges, func(c Charge) bool { return c.Limit.Role == Claim }) {
+		!slices.ContainsFunc(charges, func(c Charge) bool { return c.Limit.Role == Claim }) {
 		owner := cmp.Or(m.value(policies.AttrOrganisation), m.value(policies.AttrIP))
-		t.Charges = append(t.Charges, Charge{Limit: e.claim, Name: join(owner, operation), Cost: 1, Joined: true})
+		charges = append(charges, Charge{Limit: e.claim, Name: join(owner, operation), Cost: 1, Joined: true})
 	}
 	c.Joined = c.Limit.lockout != nil
-	t.Charges = append(t.Charges, c)
+	charges = append(charges, c)
 	if c.Joined {
-		t.Charges = append(t.Charges, Charge{Limit: c.Limit.lockout, Name: c.Name, Cost: 1, Gate: true, Describe: true})
+		charges = append(charges, Charge{Limit: c.Limit.lockout, Name: c.Name, Cost: 1, Gate: true, Describe: true})
 	}
+	return charges
 }
 
 // overridesFor lists the overrides that apply, the last in the file first.

@@ -63,7 +63,7 @@ type handler struct {
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ticket, err := h.match(w, r)
-	if tooLarge := new(http.MaxBytesError); errors.As(err, &tooLarge) {
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		http.Error(w, "the body is over 10 MB", http.StatusRequestEntityTooLarge)
 		return
 	} else if err != nil {
@@ -75,7 +75,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	response := Response{Request: r, Status: http.StatusOK, Header: w.Header()}
 	if decision.Outcome != reference.Unavailable {
 		if h.Hooks.Reply != nil {
-			h.Hooks.Reply(ticket, &reply)
+			reply = edited(reply, func(r *wire.Reply) { h.Hooks.Reply(ticket, r) })
 		}
 		response.On, response.Body = reply.On, h.format.Write(response.Header, &reply)
 	}
@@ -98,13 +98,19 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.release(ticket, decision)
 	}
 	if h.Hooks.Response != nil {
-		h.Hooks.Response(&response)
+		response = edited(response, h.Hooks.Response)
 	}
 	if h.onSocket {
 		h.format.Respell(response.Header)
 	}
 	w.WriteHeader(response.Status)
 	_, _ = w.Write(response.Body) // A client that has gone needs no answer.
+}
+
+// edited gives a hook a copy, so that without hooks the value stays off the heap.
+func edited[T any](value T, hook func(*T)) T {
+	hook(&value)
+	return value
 }
 
 func (h *handler) match(w http.ResponseWriter, r *http.Request) (_ *reference.Ticket, err error) {
@@ -123,7 +129,7 @@ func (h *handler) match(w http.ResponseWriter, r *http.Request) (_ *reference.Ti
 		maps.Copy(request.Attributes, caller)
 	}
 	if h.Hooks.Request != nil {
-		h.Hooks.Request(r, &request)
+		request = edited(request, func(seen *reference.Request) { h.Hooks.Request(r, seen) })
 	}
 	ticket := h.engine.Match(request)
 	if h.Hooks.Ticket != nil {

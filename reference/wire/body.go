@@ -19,6 +19,8 @@ import (
 type Refusal struct {
 	policies.Response
 	body *value
+	// script writes a body that is JSON.
+	script script
 }
 
 // A value is a node of a body.
@@ -34,6 +36,7 @@ func newRefusal(r policies.Response) *Refusal {
 	refusal := &Refusal{Response: r}
 	if r.Body != nil && r.Body.Kind != yamlfile.Null {
 		refusal.body = compileValue(r.Body)
+		refusal.script.addValue(refusal.body)
 	}
 	return refusal
 }
@@ -65,41 +68,12 @@ func (r *Refusal) render(f *Facts) (contentType string, body []byte) {
 	case r.isText():
 		contentType, body = "text/plain; charset=utf-8", []byte(f.render(r.body.template, seconds)+r.body.literal)
 	default:
-		contentType, body = "application/json", r.body.appendJSON(nil, f)
+		contentType, body = "application/json", r.script.write(f)
 	}
 	if r.ContentType != "" {
 		contentType = r.ContentType
 	}
 	return contentType, body
-}
-
-func (v *value) appendJSON(out []byte, f *Facts) []byte {
-	appendString := func(text string) {
-		quoted, _ := json.Marshal(text) // A string always encodes.
-		out = append(out, quoted...)
-	}
-	switch {
-	case v.literal != "":
-		return append(out, v.literal...)
-	case v.template.Sole().Numeric():
-		return append(out, f.render(v.template, seconds)...)
-	case v.node.Kind == yamlfile.Scalar:
-		appendString(f.render(v.template, seconds))
-		return out
-	}
-	brackets := map[yamlfile.Kind]string{yamlfile.List: "[]", yamlfile.Map: "{}"}[v.node.Kind]
-	out = append(out, brackets[0])
-	for i, child := range v.children {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		if v.node.Kind == yamlfile.Map {
-			appendString(child.node.Key)
-			out = append(out, ':')
-		}
-		out = child.appendJSON(out, f)
-	}
-	return append(out, brackets[1])
 }
 
 // A Difference is one way in which a response is not the refusal that it should be.

@@ -67,20 +67,23 @@ func (f *Facts) render(t policies.Template, n Notation) string {
 	if q := t.Sole(); q != "" {
 		return f.text(q, n)
 	}
-	var out strings.Builder
+	return string(f.appendParts(make([]byte, 0, 64), t.Parts, n))
+}
+
+func (f *Facts) appendParts(out []byte, parts []policies.Part, n Notation) []byte {
 	var number string
-	for _, part := range t.Parts {
-		switch {
+	for i := range parts {
+		switch part := &parts[i]; {
 		case part.Quantity != "":
 			number = f.text(part.Quantity, n)
-			out.WriteString(number)
+			out = append(out, number...)
 		case part.Plural != "" && number != "1":
-			out.WriteString(part.Plural)
+			out = append(out, part.Plural...)
 		default:
-			out.WriteString(part.Text)
+			out = append(out, part.Text...)
 		}
 	}
-	return out.String()
+	return out
 }
 
 // A pattern is the inverse of render: it finds the quantities in a text.

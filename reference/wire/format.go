@@ -93,7 +93,7 @@ func (f *Format) Reply(t *reference.Ticket, d reference.Decision, path string) R
 // longer finds them, so it is the last step before they go to a socket.
 func (f *Format) Respell(header http.Header) {
 	for _, h := range f.Headers {
-		if values, sent := header[h.Key]; sent {
+		if values, sent := header[h.Key]; sent && h.Name != h.Key {
 			delete(header, h.Key)
 			header[h.Name] = values
 		}
@@ -102,6 +102,11 @@ func (f *Format) Respell(header http.Header) {
 
 // Write sets the reply's headers, and returns its body.
 func (f *Format) Write(header http.Header, r *Reply) (body []byte) {
+	values := make([]string, 0, len(f.Headers)+1) // One allocation serves all.
+	set := func(key, value string) {
+		values = append(values, value)
+		header[key] = slices.Clip(values[len(values)-1:])
+	}
 	for _, h := range f.Headers {
 		if !h.Due(r.On) {
 			continue
@@ -120,7 +125,7 @@ func (f *Format) Write(header http.Header, r *Reply) (body []byte) {
 			continue // No wait would help.
 		}
 		if text := h.write(about, r.All); text != "" {
-			header[h.Key] = []string{text}
+			set(h.Key, text)
 		}
 	}
 	if r.Refusal == nil {
@@ -128,7 +133,7 @@ func (f *Format) Write(header http.Header, r *Reply) (body []byte) {
 	}
 	contentType, body := r.Refusal.render(cmp.Or(r.Refused, r.Reported, &Facts{Path: r.path}))
 	if contentType != "" {
-		header.Set("Content-Type", contentType)
+		set("Content-Type", contentType)
 	}
 	return body
 }
