@@ -91,7 +91,7 @@ func plainest(seen flaws) (flaw, string) {
 	switch refill, race := under(CheckRefill), under(CheckRace); {
 	case race != nil && seen.crowded() && !seen.has(tooFew):
 		return *race, CheckRace
-	case first.kind == tooMany && first.idle:
+	case first.kind == tooMany && first.idle && (refill == nil || refill.idle):
 		return *first, CheckIdle
 	case refill != nil:
 		return *refill, CheckRefill
@@ -171,23 +171,34 @@ func theories(tally *ruleTally, seen flaws) []theory {
 	}, {
 		check: CheckReplicas, perReplica: true, message: "Each replica keeps a count of its own, where the policy says that they share one.",
 	}}
-	all = append(all, capacityTheories(tally, seen.has(tooMany), seen.has(tooFew))...)
+	capacities := capacityTheories(tally, seen.has(tooMany), seen.has(tooFew))
+	var shared []theory
 	if seen.behaviour().kind == tooFew && len(l.Rule.By) > 0 {
-		all = append(all, theory{
+		shared = []theory{{
 			check: CheckKey, settings: []string{"by=[]"},
 			message: fmt.Sprintf("Callers share a counter: the target does not tell them apart by %s.", join(l.Rule.By)),
-		})
+		}}
 	}
+	if l.Rule.Queue && seen.behaviour().check == CheckKey { // Any lower capacity fits a queue.
+		all = append(all, shared...)
+	}
+	all = slices.Concat(all, capacities, shared)
 	for _, s := range symptoms {
 		if s.local && s.check != CheckIdle && s.check != CheckAlgorithm {
 			all = append(all, theory{check: s.check, without: s.check})
 		}
 	}
-	if !l.Rule.Queue { // No other algorithm has one.
-		all = append(all, algorithmTheories(l)...)
-	}
+	var periods []theory
 	if tally.recovered { // Or else any long period would fit.
-		all = append(all, periodTheories(l)...)
+		periods = periodTheories(l)
+	}
+	switch {
+	case l.Rule.Queue: // No other algorithm has one.
+		all = append(all, periods...)
+	case l.Rule.Algorithm == policies.SlidingCounter: // With any alignment, it fits much.
+		all = slices.Concat(all, periods, algorithmTheories(l))
+	default:
+		all = slices.Concat(all, algorithmTheories(l), periods)
 	}
 	// A sliding counter may round either way, so a small one fits almost anything.
 	if l.Bucket == nil && l.Capacity() >= 8 && l.Rule.Algorithm != policies.SlidingCounter {

@@ -59,10 +59,7 @@ func (j *judge) allowForSkew(base reading, strict *pass) *pass {
 	alone, together := base, base
 	alone.first, alone.skew, together.tolerance = byReplica[0], skew, base.tolerance+skew
 	if p := j.best(alone); p.contested() {
-		if j.dates.several { // Then the others only confuse what the first shows.
-			return p
-		}
-		return nil
+		return p // The others could only confuse what the first shows.
 	}
 	if j.countsApart(strict) {
 		return nil

@@ -123,7 +123,7 @@ func (p *Plan) disguiseProbe(s *subject, check string, stage stage, count int, d
 			// If the plain request is served again too, the allowance has come back. On a new
 			// connection that shows nothing, as the plain one must then have another.
 			returned := r.drain(c).passed > 0 && (disguised.twist.name != newConnection || t.passed < min(2, s.units()))
-			if t.passed == 0 || returned || s.Bucket != nil || !r.live() || r.haltIfProven() || repeats == spare {
+			if t.passed == 0 || returned || s.Bucket != nil || !r.live() || repeats > 0 && r.haltIfProven() || repeats == spare {
 				continue
 			}
 			// A window may end at any moment and excuse what a disguise got, but not twice.

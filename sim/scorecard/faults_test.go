@@ -32,7 +32,7 @@ var causes = map[string]string{
 	"status-503": "status",
 	"body":       "body",
 
-	"expiry":       "refill|count: .*a wrong rate can look the same.",
+	"expiry":       "refill|idle: An idle counter does not recover|count: .*a wrong rate can look the same.",
 	"forgets-idle": "idle",
 	"overfills":    "idle|count: The target admits [0-9]+ where", // Where it was idle before the run.
 
