@@ -179,8 +179,8 @@ func theories(tally *ruleTally, seen flaws) []theory {
 			message: fmt.Sprintf("Callers share a counter: the target does not tell them apart by %s.", join(l.Rule.By)),
 		}}
 	}
-	if l.Rule.Queue && seen.behaviour().check == CheckKey { // Any lower capacity fits a queue.
-		all = append(all, shared...)
+	if l.Rule.Queue { // Any lower capacity fits a queue.
+		capacities, shared = shared, capacities
 	}
 	all = slices.Concat(all, capacities, shared)
 	for _, s := range symptoms {
