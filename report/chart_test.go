@@ -126,3 +126,13 @@ func wantSoundPlots(t *testing.T, source string) {
 		}
 	}
 }
+
+func TestLatencyIsInAUnitThatFits(t *testing.T) {
+	for slowest, want := range map[evidence.Micros]string{400: "microseconds 0 100 200 300 400", 50 * millisecond: "milliseconds 0 10 20 30 40 50"} {
+		s := newSheet(wide)
+		latencyCharts(&evidence.Load{Rejected: evidence.Latency{P50: 1, Max: slowest}})[0].compose(s)
+		if got := s.Y.Label.Text + " " + tickLabels(s.Y); got != want || len(s.legend) != 1 || s.legend[0].Label != "rejected" {
+			t.Errorf("got %q with %v, want %q with rejections alone", got, s.legend, want)
+		}
+	}
+}

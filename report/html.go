@@ -99,7 +99,7 @@ func charts(r *evidence.Result) []chart {
 	if len(r.Compared) > 0 {
 		return comparedCharts(r)
 	}
-	return slices.Concat(demandCharts(r), predictedCharts(r), trafficCharts(r.Timeline), usageCharts(r), bandCharts(r.Bands), shareCharts(r))
+	return slices.Concat(demandCharts(r), predictedCharts(r), trafficCharts(r.Timeline), latencyCharts(r.Load), usageCharts(r), bandCharts(r.Bands), shareCharts(r))
 }
 
 // drawCharts draws as many charts as fit in maxPlotBytes, and remarks on the rest.

@@ -26,7 +26,7 @@ func Terminal(w io.Writer, r *evidence.Result) error {
 	for _, f := range v.Findings {
 		blocks = append(blocks, f.text())
 	}
-	blocks = append(blocks, v.MoreFindings, noteBlock(v.Notes), join(": ", verdictFor(w, v.Verdict), v.Summary))
+	blocks = append(blocks, v.MoreFindings, noteBlock(v.Notes), join(": ", verdictFor(isTerminal(w), v.Verdict), v.Summary))
 	_, err := io.WriteString(w, join("\n\n", blocks...)+"\n")
 	return err
 }
@@ -36,9 +36,9 @@ var verdictColours = map[evidence.Verdict]string{evidence.Pass: "1;32", evidence
 
 // verdictFor colours the verdict on a terminal that says what it is, unless
 // NO_COLOR is set.
-func verdictFor(w io.Writer, verdict string) string {
+func verdictFor(terminal bool, verdict string) string {
 	colour, kind := verdictColours[evidence.Verdict(verdict)], os.Getenv("TERM")
-	if colour == "" || kind == "" || kind == "dumb" || os.Getenv("NO_COLOR") != "" || !isTerminal(w) {
+	if colour == "" || kind == "" || kind == "dumb" || os.Getenv("NO_COLOR") != "" || !terminal {
 		return strings.ToUpper(verdict)
 	}
 	return "\x1b[" + colour + "m" + strings.ToUpper(verdict) + "\x1b[0m"

@@ -66,3 +66,16 @@ func TestLongListKeepsFailedCheck(t *testing.T) {
 	r := &evidence.Result{Checks: append(make([]evidence.Check, maxRows), evidence.Check{Name: "last", Outcome: evidence.Failed})}
 	wantAll(t, render(t, Terminal, r), "failed   last", "1 more check in the JSON result.")
 }
+
+func TestOnlyAWillingTerminalGetsColour(t *testing.T) {
+	for _, c := range []struct {
+		terminal            bool
+		kind, noColor, want string
+	}{{true, "xterm", "", "\x1b[1;31mFAIL\x1b[0m"}, {true, "xterm", "1", "FAIL"}, {true, "dumb", "", "FAIL"}, {false, "xterm", "", "FAIL"}} {
+		t.Setenv("TERM", c.kind)
+		t.Setenv("NO_COLOR", c.noColor)
+		if got := verdictFor(c.terminal, "fail"); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}

@@ -56,16 +56,18 @@ func (p *pass) sample(s *stake, header int, c wire.Claim, v view, holds bool) {
 	}
 }
 
-// plotted returns, for each header, a band with a violation or else the longest.
-func (p *pass) plotted() (plotted []evidence.Band) {
-	for _, tally := range p.headers {
+// plotted returns, for each header, a band with a violation or else the longest. A header
+// whose odd values were put down to some other cause has none, as it would mislead.
+func (p *pass) plotted(findings []evidence.Finding) (plotted []evidence.Band) {
+	for i, tally := range p.headers {
 		var best *band
 		for _, b := range tally.bands {
 			if best == nil || b.violated && !best.violated || b.violated == best.violated && b.count > best.count {
 				best = b
 			}
 		}
-		if best != nil {
+		blames := func(f evidence.Finding) bool { return f.Check == headerCheck(p.format.Headers[i]) }
+		if best != nil && (!best.violated || slices.ContainsFunc(findings, blames)) {
 			plotted = append(plotted, best.Band)
 		}
 	}

@@ -8,7 +8,8 @@ import (
 )
 
 // edges lists where the target's shared windows began, for the grid whose phase its
-// behaviour showed most sharply. There are none if that is vague, or if they are many.
+// behaviour showed most sharply. There are none if that is vague, if they are many,
+// or if the target broke the policy from which they are worked out.
 func (p *pass) edges(duration evidence.Micros) (edges []evidence.Micros) {
 	type known struct{ doubt, period, first micros }
 	var grids []known
@@ -25,7 +26,7 @@ func (p *pass) edges(duration evidence.Micros) (edges []evidence.Micros) {
 			grids = append(grids, known{doubt, g.period, (starts.lo + doubt/2) % g.period})
 		}
 	}
-	if grids == nil {
+	if grids == nil || p.broken() {
 		return nil
 	}
 	best := slices.MinFunc(grids, func(a, b known) int {

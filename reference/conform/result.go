@@ -14,7 +14,7 @@ func (j *judge) result(sole, proven *pass, c *census) *evidence.Result {
 	r := &evidence.Result{
 		Version: evidence.Version, Mode: evidence.Attack, PolicyName: policy.Name, Start: j.history.Start.UTC(),
 		Targets: j.history.Targets, Partial: j.history.Interrupted,
-		Findings: v.findings, Notes: v.notes, Bands: sole.plotted(),
+		Findings: v.findings, Notes: v.notes, Bands: sole.plotted(v.findings),
 	}
 	r.Verdict, r.Summary = v.conclude()
 	r.Checks = v.checks
