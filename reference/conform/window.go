@@ -75,7 +75,7 @@ func (w *window) pieces(s *stake, l lens) []span {
 // roomy reports an admission that fits wherever the window began, and so says
 // nothing of that unless its headers are judged.
 func (w *window) roomy(s *stake) bool {
-	return w.brief && s.passed && w.possible(s, w.within(s).lo+w.Period()-w.Recovery())+s.Cost <= w.Capacity()
+	return w.brief && s.passed && w.early.since(w.within(s).lo+w.Period()-w.Recovery())+s.Cost <= w.Capacity()
 }
 
 func (w *window) view(s *stake, l lens) view {
@@ -93,7 +93,7 @@ func (w *window) explains(s *stake, l lens, test func(view) bool, learn bool) bo
 	if !learn {
 		return slices.ContainsFunc(pieces, holds)
 	}
-	if !w.roomy(s) {
+	if !w.roomy(s) || !holds(pieces[0]) { // A lock-out fails it wherever the window began.
 		for i, piece := range pieces {
 			pieces[i] = piece.shave(holds, max(200, (w.lag()-w.tolerance)/4)) // µs; far below the blur of any clock
 		}

@@ -1,6 +1,7 @@
 package discover_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -39,6 +40,8 @@ type target struct {
 	// wrap, if set, stands before the server.
 	wrap   func(http.Handler) http.HandlerFunc
 	adjust func(*attack.Config)
+	// lag is 1 ms if zero.
+	lag time.Duration
 	// interrupt, if set, is when the user ends the run.
 	interrupt time.Duration
 }
@@ -74,7 +77,7 @@ func (tg target) discover(t *testing.T) (result *discover.Result) {
 			handler = tg.wrap(handler)
 		}
 		var served atomic.Int64
-		network := &memnet.Network{Lag: time.Millisecond, Hosts: map[string]http.Handler{}}
+		network := &memnet.Network{Lag: cmp.Or(tg.lag, time.Millisecond), Hosts: map[string]http.Handler{}}
 		network.Hosts[strings.Split(config.URLs[0], "/")[2]] = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			served.Add(1)
 			handler.ServeHTTP(w, r)
@@ -217,6 +220,8 @@ func TestRules(t *testing.T) {
 		check(t, "counter/"+way, target{policy: rule("algorithm: sliding-counter, align: first-request, round: down, limit: 8, per: 2s"), callers: way},
 			evidence.Pass, "sliding-counter", "limit: 8 ", "per: 2s", "round: down")
 	}
+	check(t, "tokens faster than the tolerance", target{policy: rule("algorithm: token-bucket, limit: 200, per: 1s, burst: 30"), lag: 50 * time.Microsecond},
+		evidence.Pass, "limit: 200 ", "burst: 30 ", "clock to be good to")
 }
 
 func TestKeying(t *testing.T) {
@@ -284,7 +289,7 @@ func TestDoubts(t *testing.T) {
 		evidence.Inconclusive, "RateLimit-Policy lists 2 limits")
 	check(t, "lock-out", target{policy: rule("algorithm: fixed-window, align: first-request, limit: 5, per: 2s, lockout: 5s")}, evidence.Inconclusive, "lock-out")
 	check(t, "queue", target{policy: rule("algorithm: token-bucket, limit: 5, per: 1s, burst: 11, queue: true")},
-		evidence.Inconclusive, `queues requests.*took 11 sent at once.*every (199|200)`, "!rules")
+		evidence.Inconclusive, `queues requests.*takes at least 1[01] sent at once.*every (199|200)`, "!rules")
 	check(t, "quota", target{policy: rule("algorithm: fixed-window, limit: 20, per: 1d")}, evidence.Inconclusive, "after 20 requests, and admitted none")
 	check(t, "short of time", target{policy: rule("algorithm: sliding-log, limit: 5, per: 10s"), callers: oneKey, adjust: func(c *attack.Config) { c.MaxDuration = 16 * time.Second }},
 		evidence.Inconclusive, "Not ruled out: fixed window", "Not ruled out: sliding log", "--max-duration")

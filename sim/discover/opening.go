@@ -115,7 +115,7 @@ func (r *run) queues(l *lane) bool {
 		}
 		began = cmp.Or(began, r.now())
 	}
-	r.doubt("The target queues requests, as nginx does without nodelay: it took %d sent at once, and answers about one every %s. "+
+	r.doubt("The target queues requests, as nginx does without nodelay: it takes at least %d sent at once, and answers about one every %s. "+
 		"A queue hides when each was decided, so write this policy by hand, from: limitrig show nginx-queue", full.admitted, (r.now()-began)/(singles-1))
 	return true
 }

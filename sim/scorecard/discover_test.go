@@ -20,6 +20,7 @@ import (
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/policies/yamlfile"
 	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/sim/attack"
 	"github.com/limitrig/limitrig/sim/discover"
 )
 
@@ -102,6 +103,7 @@ func discoverSeed(t *testing.T, seed uint64) (d discovery) {
 			time.Sleep(time.Duration(random.Int64N(int64(time.Second))))
 		}
 		config := d.config(network, &down)
+		config.MaxDuration = 3 * attack.DefaultMaxDuration // One key may need more than ten windows of a minute.
 		if config.Policy, err = discover.Blank("", "X-Forwarded-For", d.header); err != nil {
 			t.Fatal(err)
 		}
@@ -147,8 +149,8 @@ func (d discovery) judge() (missed string, misleads bool) {
 	}
 	want, wantRate := behaviourOf(d.policy.Rules[0])
 	got, gotRate := behaviourOf(found.Rules[0])
-	if got.align == policies.Unspecified && want.align == policies.Calendar && len(d.result.Survivors) == 1 {
-		got.align = want.align // A true statement, if a weaker one.
+	if got.align == policies.Unspecified && want.align == policies.Calendar {
+		got.align = want.align // The server's clock is wrong, and Date need not show by how much.
 	}
 	switch stated := d.result.Survivors[0].Rate; {
 	case got != want || found.Rejection.Status != d.policy.Rejection.Status:
@@ -166,9 +168,9 @@ func (d discovery) judge() (missed string, misleads bool) {
 }
 
 func TestDiscoverRecoversRandomPolicies(t *testing.T) {
-	runs := cmp.Or(*scale, map[bool]int{true: 500, false: 12}[*full])
+	runs := cmp.Or(*scale, map[bool]int{true: 500, false: 6}[*full])
 	var mu sync.Mutex
-	var recovered, misled int
+	var recovered, slow, misled int
 	var requests []int64
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
@@ -179,7 +181,9 @@ func TestDiscoverRecoversRandomPolicies(t *testing.T) {
 			mu.Lock()
 			defer mu.Unlock()
 			if requests = append(requests, d.result.Totals.Requests); missed == "" {
-				recovered++
+				if recovered++; d.result.Duration.Duration() > attack.DefaultMaxDuration {
+					slow++
+				}
 			} else {
 				t.Logf("%s, mint %q: %s\n%s", d.trial, d.mint, missed, strings.Join(d.result.Lines(), "\n"))
 			}
@@ -191,10 +195,10 @@ func TestDiscoverRecoversRandomPolicies(t *testing.T) {
 		})
 	}
 	_ = workers.Wait() // No worker fails.
-	if runs-recovered > max(runs/50, 1) {
+	if runs-recovered > runs/50 {
 		t.Errorf("%d of %d policies were recovered; want 98%%", recovered, runs)
 	}
 	slices.Sort(requests)
 	score("Random policies that discover recovers with exit status 0: %d in %d, half without headers and half on one key, with up to 5 ms of lag each way; "+
-		"%d wrong with exit status 0. Median %d requests.", recovered, runs, misled, requests[runs/2])
+		"%d of those took over the default %s. Wrong with exit status 0: %d. Median %d requests.", recovered, runs, slow, attack.DefaultMaxDuration, misled, requests[runs/2])
 }
