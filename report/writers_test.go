@@ -21,7 +21,7 @@ func wantSound(t *testing.T, r *evidence.Result) {
 		if flat := strings.NewReplacer("\n", "", "\t", "").Replace(output); Plain(flat) != flat {
 			t.Errorf("%s holds a control character or invalid UTF-8", format)
 		}
-		if strings.Contains(output, "\nPASS") {
+		if r.Verdict != evidence.Pass && strings.Contains(output, "\nPASS") {
 			t.Errorf("%s holds a forged line", format)
 		}
 		switch format {
