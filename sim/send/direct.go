@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"runtime"
 	"time"
 
 	"github.com/limitrig/limitrig/reference/evidence"
@@ -58,6 +59,7 @@ func (c *Client) Send(ctx context.Context, p *Prepared, x *evidence.Exchange, ga
 	x.Connection, x.Sent = conn.number, gate.Pass()
 	var reusable bool
 	if _, err = conn.Write(p.text); err == nil {
+		runtime.Gosched() // Once the others have had their turn the answer may be there, which saves a read and a poll.
 		reusable, err = c.receive(conn, p.request, x)
 	}
 	if reusable {
