@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
+	"runtime"
 	"strings"
 	"time"
 
@@ -113,7 +113,8 @@ func (f *loadFlags) parseStart(given bool) (time.Time, error) {
 
 // run shows the status while it runs a plan.
 func (f *loadFlags) run(cmd *cobra.Command, plan *load.Plan) (*evidence.Result, error) {
-	debug.SetGCPercent(400) // The heap is small, and collecting it often would slow the generator.
+	// The heap is small, and would be collected very often. Untouched, this takes no memory.
+	defer runtime.KeepAlive(make([]byte, 16<<20))
 	if strings.EqualFold(strings.TrimSpace(f.startAt), "now") {
 		plan.StartAt = time.Now() // A confirmation may have taken a while.
 	}

@@ -3,10 +3,12 @@
 package main
 
 import (
+	"bufio"
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
+	"math"
 	"net"
 	"net/http/httptest"
 	"os"
@@ -75,15 +77,31 @@ http {
     location / { limit_req zone=api burst=99 nodelay; empty_gif; }
   }
 }`, plain, secure))
-	nginx := exec.Command("taskset", "-c", "1", "nginx", "-p", r.dir, "-c", config, "-e", "stderr")
-	nginx.Stderr = os.Stderr
-	r.must(nginx.Start())
-	b.Cleanup(func() {
-		r.must(nginx.Process.Signal(syscall.SIGTERM))
-		_ = nginx.Wait() // If it ended badly, so has the benchmark.
-	})
-	time.Sleep(500 * time.Millisecond)
+	r.start(plain, "taskset", "-c", "1", "nginx", "-p", r.dir, "-c", config, "-e", "stderr")
 	return r
+}
+
+// launch runs a server until the benchmark ends.
+func (r *rig) launch(server *exec.Cmd) {
+	server.Dir = r.dir
+	r.must(server.Start())
+	r.Cleanup(func() {
+		r.must(server.Process.Signal(syscall.SIGTERM))
+		_ = server.Wait() // If it ended badly, so has the benchmark.
+	})
+}
+
+// start also waits until it listens.
+func (r *rig) start(address string, command ...string) {
+	r.launch(exec.Command(command[0], command[1:]...))
+	for range 200 {
+		if c, err := net.Dial("tcp", address); err == nil {
+			r.must(c.Close())
+			return
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+	r.Fatal(command, "does not listen")
 }
 
 // generate runs a command on the generator's core.
@@ -106,12 +124,13 @@ func (r *rig) attack(scheme, rate, duration string) (*evidence.Load, *os.Process
 	return result.Load, state
 }
 
-func (r *rig) vegeta(scheme, duration string) float64 {
-	r.generate("GET "+r.urls[scheme], "./vegeta", "attack", "-rate", "0", "-max-workers", "32", "-duration", duration, "-root-certs", "ca.pem", "-output", "results.bin")
+// vegeta returns its requests a second.
+func (r *rig) vegeta(scheme, duration string) (float64, *os.ProcessState) {
+	_, state := r.generate("GET "+r.urls[scheme], "./vegeta", "attack", "-rate", "0", "-max-workers", "32", "-duration", duration, "-root-certs", "ca.pem", "-output", "results.bin")
 	output, _ := r.generate("", "./vegeta", "report", "-type", "json", "results.bin")
 	var report struct{ Rate float64 }
 	r.must(json.Unmarshal(output, &report))
-	return report.Rate
+	return report.Rate, state
 }
 
 func BenchmarkLoadAgainstVegeta(b *testing.B) {
@@ -120,16 +139,19 @@ func BenchmarkLoadAgainstVegeta(b *testing.B) {
 		b.Fatalf("building vegeta: %v\n%s", err, output)
 	}
 	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+	cpu := func(state *os.ProcessState) float64 { return (state.UserTime() + state.SystemTime()).Seconds() }
 	for _, scheme := range []string{"http", "https"} {
-		var ours, theirs, ratios []float64
-		for i := range 3 {
-			load, _ := r.attack(scheme, "max", "3s")
-			ours, theirs = append(ours, load.Reached), append(theirs, r.vegeta(scheme, "3s"))
-			ratios = append(ratios, ours[i]/theirs[i])
+		var ours, theirs, ratios, cpuRatios []float64
+		for range 3 {
+			load, own := r.attack(scheme, "max", "3s")
+			rate, other := r.vegeta(scheme, "3s")
+			ours, theirs, ratios = append(ours, load.Reached), append(theirs, rate), append(ratios, load.Reached/rate)
+			cpuRatios = append(cpuRatios, load.Reached/rate*cpu(other)/cpu(own))
 		}
 		b.ReportMetric(median(ours), scheme+"-requests/s")
 		b.ReportMetric(median(theirs), scheme+"-vegeta/s")
 		b.ReportMetric(median(ratios), scheme+"-ratio")
+		b.ReportMetric(median(cpuRatios), scheme+"-cpu-ratio")
 	}
 }
 
@@ -149,4 +171,43 @@ func BenchmarkLoadMemoryAgainstAShortRun(b *testing.B) {
 	b.ReportMetric(short, "MB-in-2s")
 	b.ReportMetric(long, "MB-in-20s")
 	b.ReportMetric(long/short, "ratio")
+}
+
+// It reports how many percentage points the admitted share is from the simulation's,
+// with three replicas on a real Redis. The outage pauses that, by a signal.
+func BenchmarkLoadAgainstItsPrediction(b *testing.B) {
+	if _, err := exec.LookPath("redis-server"); err != nil {
+		b.Skip("it needs redis-server")
+	}
+	r := &rig{B: b, dir: b.TempDir()}
+	store := r.freeAddress()
+	_, port, _ := net.SplitHostPort(store)
+	r.start(store, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--pidfile", filepath.Join(r.dir, "redis.pid"))
+	policy := []string{"cos", "--set", "organisation.limit=20", "--set", "organisation.per=2s"}
+	urls := r.serve(slices.Concat(policy, []string{"--replicas", "3", "--redis", "redis://" + store}))
+	const steady = "traffic: [{clients: 25, rate: 20/s, arrivals: poisson}]\n"
+	for name, scenario := range map[string]string{
+		"steady": steady, "uneven": "traffic: [{clients: 100, rate: 5/s, zipf: 1.1}]", "outage": steady + "events: [{at: 6s, redis: down, for: 6s}]",
+	} {
+		output, _ := r.generate("", slices.Concat([]string{"limitrig", "attack"}, policy, urls, []string{
+			"--mint", "key", "--json", "--scenario", r.write("scenario.yaml", []byte("duration: 20s\n"+scenario)),
+			"--outage-start", "kill -STOP $(cat redis.pid)", "--outage-end", "kill -CONT $(cat redis.pid)",
+		})...)
+		var result evidence.Result
+		r.must(json.Unmarshal(output, &result))
+		share := func(t evidence.Totals) float64 { return 100 * float64(t.Admitted) / float64(t.Requests) }
+		b.ReportMetric(math.Abs(share(result.Totals)-share(result.Load.Predicted.Totals)), name+"-points")
+	}
+}
+
+// serve runs three replicas on free ports, and returns a --url for each.
+func (r *rig) serve(args []string) (urls []string) {
+	server := exec.Command("limitrig", append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)
+	out, err := server.StdoutPipe()
+	r.must(err)
+	r.launch(server)
+	for lines := bufio.NewScanner(out); len(urls) < 3 && lines.Scan(); {
+		urls = append(urls, "--url="+lines.Text()+"/v1/things")
+	}
+	return urls
 }

@@ -3,6 +3,7 @@ package conform
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/evidence"
@@ -134,6 +135,13 @@ func (p *pass) fits(s *stake, said saying, learn bool) bool {
 // judgeSaying checks a statement that can only be about the stake's rule.
 func (p *pass) judgeSaying(s *stake, said saying) {
 	tally := &p.headers[said.header]
+	if len(s.heard) == 0 {
+		s.heard = append(s.heard, make([]bool, len(p.headers))...)
+	}
+	varies := func(c wire.Claim) bool { return !constant(c.Quantity) || !p.claimFits(s, said.header, c, view{}) }
+	if s.heard[said.header] = true; !slices.ContainsFunc(said.Claims, varies) {
+		return // It is right, and teaches nothing of the counter.
+	}
 	plain := s.counter.view(s, behaviour)
 	fits := p.fits(s, said, false)
 	for _, c := range said.Claims {
@@ -148,13 +156,10 @@ func (p *pass) judgeSaying(s *stake, said saying) {
 		p.setClock(s, said)
 	}
 	p.fits(s, said, true)
-	if len(s.heard) == 0 {
-		s.heard = append(s.heard, make([]bool, len(p.headers))...)
-	}
 	if tally.latest == nil {
 		tally.latest = map[*policies.Rule]*evidence.Exchange{}
 	}
-	s.heard[said.header], tally.latest[s.rule()] = true, s.Exchange
+	tally.latest[s.rule()] = s.Exchange
 }
 
 func (p *pass) wrongValue(s *stake, header int, c wire.Claim, v view) {

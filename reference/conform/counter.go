@@ -75,6 +75,7 @@ func (p *pass) counterFor(v *visit, c *reference.Charge, likely *counter) *count
 		key:     key,
 		first:   v.sent, seen: v.sent, busy: v.received + refundGrace,
 	}
+	k.most, k.overshoot = k.Capacity(), k.Rule.Overshoot.Of(k.Capacity())
 	if p.passive() { // Any request may follow one that a replica set aside has charged.
 		k.skew += p.skew
 	}
@@ -101,7 +102,7 @@ const fewCounters = 2048
 func (p *pass) retire(now micros) {
 	for key, k := range p.counters {
 		rested := k.busy + 2*(k.Recovery()+k.lag()) + k.lockout() + limiter.Second
-		if rested < now && k.sent == k.answered && k.Rule.Overshoot.Of(k.Capacity()) < k.Capacity()/2+1 {
+		if rested < now && k.sent == k.answered && k.overshoot <= k.most/2 {
 			k.retired, p.forgotten[k.ID] = true, max(p.forgotten[k.ID], k.busy)
 			delete(p.counters, key)
 		}

@@ -85,11 +85,7 @@ type judge struct {
 func Judge(p *policies.Policy, history *evidence.History, options Options) *evidence.Result {
 	j := newJudge(p, history, options)
 	sole, proven := j.passes(false)
-	c := newCensus(j.horizon)
-	for _, x := range j.exchanges {
-		c.add(x, sole.classify(x, sole.route(x, j.caller(x)).ticket))
-	}
-	return j.result(sole, proven, c)
+	return j.result(sole, proven, sole.census)
 }
 
 // Broken reports whether a history proves that the target admits or refuses

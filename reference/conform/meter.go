@@ -108,6 +108,8 @@ type scratch struct {
 // A setting is what a meter knows of its counter beforehand.
 type setting struct {
 	*reference.Limit
+	// most is its capacity, and overshoot the slack that the policy adds to that.
+	most, overshoot int64
 	// tolerance is how far behind the truth the server's clock may read.
 	tolerance micros
 	// skew is the part of that which is between one replica's clock and another's.
@@ -130,10 +132,10 @@ type setting struct {
 	lagged micros
 }
 
-func (s *setting) capacity() float64 { return float64(s.Capacity()) }
+func (s *setting) capacity() float64 { return float64(s.most) }
 
 // ceiling is the most that one counter may hold, with the policy's slack.
-func (s *setting) ceiling() int64 { return s.Capacity() + s.Rule.Overshoot.Of(s.Capacity()) }
+func (s *setting) ceiling() int64 { return s.most + s.overshoot }
 
 // lag is the tolerance, plus the drift over the time that a charge matters.
 func (s *setting) lag() micros {

@@ -72,6 +72,7 @@ type pass struct {
 	// supplied says that some counter was not minted by this run.
 	supplied bool
 
+	census  *census // nil in a Stream, which keeps its own
 	flaws   flaws
 	rules   []ruleTally // like the policy's rules
 	headers []headerTally
@@ -101,12 +102,13 @@ func (j *judge) newPass(r reading) *pass {
 
 func (j *judge) run(r reading) *pass {
 	p := j.newPass(r)
+	p.census = newCensus(j.horizon)
 	for _, x := range j.exchanges {
 		if p.advance(r.stalls.dated(micros(x.Sent))); r.brief && p.broken() {
 			p.settleGuesses()
 			return p
 		}
-		p.take(x, j.caller(x))
+		p.census.add(x, p.take(x, j.caller(x)))
 	}
 	p.end()
 	return p

@@ -49,6 +49,9 @@ var hostilities = map[string]func(head string) func(net.Conn){
 		return endless("", strings.Repeat("HTTP/1.1 103 Early Hints\r\n\r\n", 1000), 0)
 	},
 	"garbage": func(string) func(net.Conn) { return endless("\x00\xff\x1b[2J\r\n", "\r\n", time.Millisecond) },
+	"switches protocols": func(string) func(net.Conn) {
+		return endless("HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: x\r\n\r\n", "x", 20*time.Millisecond)
+	},
 	"garbage headers": func(head string) func(net.Conn) {
 		return endless(head+"Content-Length: -4\r\n\x01: \x02\r\n\r\n", "x", time.Millisecond)
 	},

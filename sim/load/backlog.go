@@ -3,7 +3,7 @@ package load
 // Bounds on a backlog. One request without an answer holds up all behind it for
 // the length of the timeout, and the pacer waits rather than pass these.
 const (
-	mostJobs  = 1 << 19
+	mostJobs  = 1 << 18
 	mostBytes = 64 << 20
 )
 

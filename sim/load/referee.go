@@ -72,8 +72,10 @@ func (f *referee) judge(j *job) {
 
 func (f *referee) report() {
 	if elapsed := time.Since(f.sender.Start); f.Watch != nil && elapsed > 0 {
-		t := &f.meter.totals
-		f.Watch(Status{elapsed, f.Duration, t.Requests, t.Rejected, f.meter.failures(), f.stream.Findings()})
+		f.mu.Lock()
+		t := f.answered
+		f.mu.Unlock()
+		f.Watch(Status{elapsed, f.Duration, t.Requests, t.Rejected, t.Unknown, f.stream.Findings()})
 	}
 }
 

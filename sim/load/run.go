@@ -43,6 +43,8 @@ type run struct {
 	// taken counts the jobs made, flying those not yet done, and starved those that
 	// found every worker busy.
 	taken, flying, starved int64
+	// answered counts the jobs done, which the judge may be yet to see.
+	answered evidence.Totals
 	// ended is when the pacer stopped.
 	ended time.Duration
 }
@@ -211,6 +213,7 @@ func (r *run) do(j *job) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.backlog.finish(j)
+	j.kind.Count(&r.answered)
 	if r.flying--; j.failure != send.Interrupted && !r.inOutage(j) {
 		if err := r.guard.note(j); err != nil {
 			r.stop(halt{err})

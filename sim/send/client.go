@@ -3,6 +3,7 @@ package send
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -72,6 +73,7 @@ func NewClient(options Options) *Client {
 	if c.HTTP2 { //nolint:staticcheck // The HTTP2Config.CountError that is meant to replace this is never told of a reset stream.
 		multiplexer, _ := http2.ConfigureTransports(c.own) // It fails only the second time.
 		c.own.TLSClientConfig.NextProtos = []string{http2.NextProtoTLS}
+		c.own.TLSClientConfig.VerifyConnection = requireHTTP2
 		multiplexer.CountError = func(kind string) {
 			if kind == "recv_rststream_PROTOCOL_ERROR" {
 				c.resets.Add(1)
@@ -80,6 +82,14 @@ func NewClient(options Options) *Client {
 	}
 	c.Transport = c.own
 	return c
+}
+
+// requireHTTP2 keeps net/http from falling back to HTTP/1.1, where it would resend.
+func requireHTTP2(state tls.ConnectionState) error {
+	if state.NegotiatedProtocol != http2.NextProtoTLS {
+		return errors.New("tls: the target does not offer HTTP/2; leave out --http2")
+	}
+	return nil
 }
 
 // Now is the time since the start.
@@ -161,6 +171,9 @@ func (c *Client) read(response *http.Response, x *evidence.Exchange) (whole bool
 		if lines := response.Header[name]; lines != nil {
 			x.Header[name] = lines
 		}
+	}
+	if x.Status < http.StatusOK { // After a switch of protocols, nothing would end the reading.
+		return false
 	}
 	if x.Status < http.StatusBadRequest {
 		_, err := io.CopyN(io.Discard, response.Body, maxBody)

@@ -121,6 +121,6 @@ func (c *Client) parse(conn *conn, r *http.Request, x *evidence.Exchange) (reusa
 			continue
 		}
 		x.Received, conn.allowed = c.Now(), 2*maxBody
-		return c.read(response, x) && !response.Close && x.Status >= http.StatusOK && conn.in.Buffered() == 0, nil
+		return c.read(response, x) && !response.Close && conn.in.Buffered() == 0, nil
 	}
 }
