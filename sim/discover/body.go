@@ -24,13 +24,14 @@ type bodyReader struct {
 	waits []string
 	// private reports text that belongs to this run or its callers.
 	private func(string) bool
+	path    string
 	// room is how many more values fit in a policy.
 	room int
 }
 
 func (r *run) readBody(full *evidence.History) (found rejectionBody) {
 	const longest = 2000
-	reader := bodyReader{room: 100, private: func(text string) bool {
+	reader := bodyReader{path: r.lanes[0].waves[0].exchanges[0].Path, room: 100, private: func(text string) bool {
 		return r.Scrub(text) != text || strings.Contains(text, secret.Redacted) || r.client.MadeUp(text) || personal.MatchString(text)
 	}}
 	var types, texts []string
@@ -123,6 +124,9 @@ func (b *bodyReader) text(texts []string) string {
 	if t, err := policies.ParseTemplate(texts[0]); err != nil || len(t.Parts) != 1 || t.Parts[0].Text != texts[0] ||
 		slices.ContainsFunc(slices.Compact(slices.Clone(texts)), b.private) {
 		return "" // A template cannot quote a word in braces.
+	}
+	if alike(texts) && texts[0] == b.path {
+		return `"{path}"`
 	}
 	if alike(texts) {
 		return quote(texts[0])

@@ -64,11 +64,12 @@ func (r *run) choose() *finding {
 		r.sharpen(stalled)
 	}
 	groups := r.field.groups()
-	if len(groups) > 1 {
+	switch {
+	case len(groups) > 1:
 		r.doubt("More than one kind of rule explains what was seen.%s", r.remedy())
-	} else if !r.field.settled(stalled) {
+	case !r.field.settled(stalled):
 		r.doubt("The numbers could not be pinned down.%s", r.remedy())
-	} else if r.restNeeded() > 0 {
+	case r.restNeeded() > 0:
 		r.doubt("The counter was never seen full, so its capacity may be larger.%s", r.remedy())
 	}
 	samples := r.sampleHeaders(full)

@@ -270,8 +270,8 @@ func TestHeaders(t *testing.T) {
 
 func TestBodies(t *testing.T) {
 	check(t, "JSON", target{policy: keyed + window + `headers: {Retry-After: retry-after}
-rejection: {status: 420, body: {error: {code: slow_down, wait: "{retry-after}"}, detail: "Wait {retry-after} {second|seconds} now."}}`},
-		evidence.Pass, "status: 420", "content-type: application/json", `error: \{code: "slow_down", wait: "\{retry-after\}"\}`, `"Wait \{retry-after\} \{any\} now."`)
+rejection: {status: 420, body: {error: {code: slow_down, wait: "{retry-after}"}, detail: "Wait {retry-after} {second|seconds} now.", at: "{path}"}}`},
+		evidence.Pass, "status: 420", "content-type: application/json", `error: \{code: "slow_down", wait: "\{retry-after\}"\}`, `"Wait \{retry-after\} \{any\} now.", at: "\{path\}"`)
 	check(t, "an echoed key", target{policy: keyed + window, callers: oneKey, wrap: refusing(func(r *http.Request) string {
 		return fmt.Sprintf(`{"code": 7, "key": %q, "at": %d, "note": "{limit}"}`, r.Header.Get("X-API-Key"), time.Now().UnixNano())
 	})}, evidence.Pass, `body: \{code: 7\}`)

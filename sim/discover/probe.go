@@ -22,6 +22,11 @@ func (r *run) nextScripts() []*script {
 			return looks
 		}
 	}
+	if r.stalled == 2 || r.stalled == 4 {
+		if s := r.survey(st); s.steps[len(s.steps)-1].at < st.end {
+			return []*script{s}
+		}
+	}
 	const tries = 120
 	var options []*script
 	for range tries {
@@ -147,6 +152,31 @@ func (r *run) closeLooks(st *stage, fam *family) (looks []*script) {
 	}
 	r.looks += len(looks)
 	return looks
+}
+
+// survey is a probe that trusts no twin, for when theirs have not helped: a full
+// rest, one request, and then drains from part way through a window to its second end.
+func (r *run) survey(st *stage) *script {
+	var fills []micros
+	for _, fam := range r.field.alive() {
+		fills = append(fills, fam.with(fam.hull.capacity.lo, fam.hull.period.lo).fill())
+	}
+	slices.Sort(fills)
+	fill := fills[len(fills)/2] * 11 / 10
+	after := func(fills float64) micros { return micros(fills * float64(fill)) }
+	at := st.begin
+	if !r.keying.minted {
+		at += after(2 + r.random.Float64()/2)
+	}
+	s, gap := &script{steps: []step{{at: at, most: 1}}}, pick(r.random, 0.07, 0.13, 0.29)
+	if !r.keying.minted && r.lanes[0].rested < 2*fill { // Its capacity is the first thing to learn.
+		s.steps[0].most = st.drain
+		return s
+	}
+	for share := 0.2 + r.random.Float64()/2; share < 2.3; share += gap {
+		s.steps = append(s.steps, step{at: at + after(share), most: st.drain})
+	}
+	return s
 }
 
 // perform plays scripts: side by side on new callers, or else in turn.

@@ -68,8 +68,8 @@ func windowsIn(periods interval[micros], limit int64) (amounts []policies.Amount
 // ratesIn lists ways to write a rate whose token takes a time within a range.
 func ratesIn(tokens interval[micros], burst int64) (amounts []policies.Amount) {
 	periods := []time.Duration{time.Hour, 24 * time.Hour}
-	for n := range time.Duration(120) {
-		periods = append(periods, (n+1)*time.Second, (n+1)*100*time.Millisecond, (n+1)*time.Minute)
+	for per := time.Second; per <= 2*time.Minute; per += time.Second {
+		periods = append(periods, per, per/10, per*60)
 	}
 	for _, per := range periods {
 		fewest, most := int64(math.Ceil(per.Seconds()/tokens.hi.Seconds())), int64(per/tokens.lo.Duration())

@@ -156,7 +156,7 @@ func (h *rehearsal) sweep(final bool) {
 			at = min((waits[j]+waits[j+1])/2, waits[j]+h.guide.fill()/16)
 		}
 		if at >= h.cursor {
-			h.play(step{at: at, most: most, final: final})
+			h.play(step{at: at, most: most, final: final && at > h.begin+h.guide.fill()/8})
 			h.cursor = max(h.cursor, at+h.blur/4)
 		}
 	}

@@ -76,6 +76,8 @@ func randomPolicy(random *rand.Rand, headers bool) string {
 type discovery struct {
 	trial
 	result *discover.Result
+	// dated says that Date is on the clock of the server, which is wrong.
+	dated bool
 }
 
 func discoverSeed(t *testing.T, seed uint64) (d discovery) {
@@ -98,7 +100,7 @@ func discoverSeed(t *testing.T, seed uint64) (d discovery) {
 		time.Sleep(time.Duration(random.Int64N(int64(time.Hour))))
 		var down atomic.Bool
 		network := d.deploy(random, &down)
-		if d.header != nil {
+		if d.dated = network.Date != nil; d.header != nil {
 			d.spend(network, random.IntN(int(min(p.Rules[0].Amount().Capacity(), 8))))
 			time.Sleep(time.Duration(random.Int64N(int64(time.Second))))
 		}
@@ -149,8 +151,8 @@ func (d discovery) judge() (missed string, misleads bool) {
 	}
 	want, wantRate := behaviourOf(d.policy.Rules[0])
 	got, gotRate := behaviourOf(found.Rules[0])
-	if got.align == policies.Unspecified && want.align == policies.Calendar {
-		got.align = want.align // The server's clock is wrong, and Date need not show by how much.
+	if got.align == policies.Unspecified && want.align == policies.Calendar && !d.dated {
+		got.align = want.align // Nothing shows where its calendar begins.
 	}
 	switch stated := d.result.Survivors[0].Rate; {
 	case got != want || found.Rejection.Status != d.policy.Rejection.Status:
@@ -186,6 +188,9 @@ func TestDiscoverRecoversRandomPolicies(t *testing.T) {
 				}
 			} else {
 				t.Logf("%s, mint %q: %s\n%s", d.trial, d.mint, missed, strings.Join(d.result.Lines(), "\n"))
+			}
+			if *detail {
+				t.Log(d.result.File)
 			}
 			if misleads {
 				misled++
