@@ -13,6 +13,7 @@ bench:
 demo: build
 	sh cmd/demo.sh
 
+# Archives for six platforms, with notices and checksums. PLATFORMS=linux/amd64 builds one.
 dist:
 	sh cmd/dist.sh
 

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"runtime/debug"
 	"text/tabwriter"
 	"time"
 
@@ -81,6 +82,7 @@ func (f *serveFlags) run(cmd *cobra.Command, args []string) (err error) {
 		fmt.Fprintf(cmd.OutOrStdout(), "http://%s\n", listener.Addr())
 	}
 	config.Log.Info("serving; Ctrl-C stops", "policy", config.Policy.Name, "replicas", f.replicas)
+	debug.SetGCPercent(400) // The heap is small, and collecting it often would slow the server.
 	return server.New(config).Serve(cmd.Context(), listeners)
 }
 
