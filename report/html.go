@@ -88,7 +88,7 @@ func splitSummary(v view, r *evidence.Result) (headline, details string) {
 // badge words the verdict. A simulation passes by going as its scenario expects,
 // however badly the policy fares.
 func badge(r *evidence.Result) string {
-	if r.Mode == evidence.Simulation && r.Verdict == evidence.Pass {
+	if r.Mode == evidence.Simulation && r.Verdict == evidence.Pass && r.Tuning == nil {
 		return "pass: as the scenario expects"
 	}
 	return cmp.Or(name(string(r.Verdict)), "result")
@@ -99,7 +99,7 @@ func charts(r *evidence.Result) []chart {
 	if len(r.Compared) > 0 {
 		return comparedCharts(r)
 	}
-	return slices.Concat(demandCharts(r), predictedCharts(r), trafficCharts(r.Timeline), latencyCharts(r.Load), usageCharts(r), bandCharts(r.Bands), shareCharts(r))
+	return slices.Concat(tradeOffCharts(r), demandCharts(r), predictedCharts(r), trafficCharts(r.Timeline), latencyCharts(r.Load), usageCharts(r), bandCharts(r.Bands), shareCharts(r))
 }
 
 // drawCharts draws as many charts as fit in maxPlotBytes, and remarks on the rest.

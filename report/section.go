@@ -47,6 +47,7 @@ func (v view) sections() []section {
 		}},
 		{"Clients", atEnd, []panel{newPanel("calls", v.Calls), newPanel("clients", v.Losers)}},
 		{"Who gets hurt", belowPlots, slices.Clone(v.hurt)},
+		{"Trade-off", belowPlots, slices.Clone(v.tradeOff)},
 		{"Load", abovePlots, v.Load.panels()},
 		{"Side by side", abovePlots, []panel{newPanel("compared", v.Compared)}},
 		{"Over seeds", atEnd, estimates},

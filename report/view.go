@@ -31,6 +31,8 @@ type view struct {
 	Load *loadView
 	// Only a replay has these.
 	logs, hurt []panel
+	// Only a search has this.
+	tradeOff []panel
 
 	// Explained are the rules of a linted policy.
 	Explained    []finding
@@ -53,7 +55,7 @@ func newView(r *evidence.Result, limit int, verbose bool) view {
 		Checks:   checkTable(r.Checks, limit),
 		Notes:    notes(r.Notes, limit),
 		Load:     newLoadView(r),
-		logs:     logPanels(r, limit), hurt: hurtPanels(r, limit, verbose),
+		logs:     logPanels(r, limit), hurt: hurtPanels(r, limit, verbose), tradeOff: tradeOffPanels(r, limit),
 
 		Calls: callTable(r, limit), Losers: loserTable(r, limit, verbose), Backend: backendText(r.Backend),
 		Estimates: []table{estimateTable(r, limit, verbose)},
@@ -106,6 +108,9 @@ func title(r *evidence.Result) string {
 	run := join(" of ", "Simulation", name(r.Scenario))
 	if r.Mode != evidence.Simulation {
 		run = join(" on ", "Attack", targets(r.Targets))
+	}
+	if r.Tuning != nil {
+		run = join(" on ", "Tuning", name(r.Scenario))
 	}
 	if len(r.Compared) > 0 {
 		return run + ", policies " + policyNames(r)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/scenarios"
 )
@@ -56,7 +57,9 @@ func lacking(rules []evidence.Rule) map[string][]string {
 	needers := map[string][]string{}
 	for _, rule := range rules {
 		for _, name := range rule.Lacks {
-			needers[name] = append(needers[name], rule.Name)
+			if name != policies.AttrOrganisation || !slices.Contains(rule.Lacks, policies.AttrKey) { // A key would stand for it.
+				needers[name] = append(needers[name], rule.Name)
+			}
 		}
 	}
 	return needers

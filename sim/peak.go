@@ -16,12 +16,19 @@ import (
 // less than the most groups, so that each has one.
 const maxFollowed = 1000
 
+// maxPooled is the most that are followed besides, of those that logs name.
+const maxPooled = 20_000
+
 // chooseSample shares maxFollowed out evenly between groups, so that a small one
 // is followed whole. The clients of a group are alike or the busiest come first,
 // so its first are a sample.
 func chooseSample(all []*counters) {
 	spent := slices.DeleteFunc(slices.Clone(all), func(c *counters) bool { return !c.spent })
 	slices.SortStableFunc(spent, func(a, b *counters) int { return cmp.Compare(a.count(), b.count()) })
+	if i := slices.IndexFunc(spent, func(c *counters) bool { return c.pooled > 0 }); i >= 0 {
+		spent[i].followed = min(spent[i].pooled, maxPooled)
+		spent = slices.Delete(spent, i, i+1)
+	}
 	free := maxFollowed
 	for i, c := range spent {
 		c.followed = min(c.count(), free/(len(spent)-i))
@@ -32,7 +39,7 @@ func chooseSample(all []*counters) {
 // clientsFollowed is how many clients, from the first, meet a followed counter.
 func (c *counters) clientsFollowed() int {
 	if c.perClient == 0 {
-		return c.followed * math.MaxInt32
+		return min(c.followed, 1) * math.MaxInt32
 	}
 	return (c.followed + c.perClient - 1) / c.perClient
 }

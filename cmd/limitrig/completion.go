@@ -38,6 +38,7 @@ func addCompletions(root *cobra.Command) {
 		"allow":    listOf(oneOf(permits...)),
 		"only":     checks,
 		"skip":     checks,
+		"dates":    oneOf(scenarios.Replay{}.Dates.Choices()...),
 		"rule":     ofPolicy(ruleNames),
 	}
 	for _, cmd := range root.Commands() {

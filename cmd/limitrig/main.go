@@ -64,6 +64,7 @@ file that does not load; 3 inconclusive.`,
 	})
 	root.AddCommand(
 		newSim(),
+		newTune(),
 		newLint(),
 		newServe(),
 		newAttack(),

@@ -27,6 +27,11 @@ type Result struct {
 	// Partial says that the run was stopped before its end.
 	Partial bool `json:"partial,omitempty"`
 
+	// Best has the value that a search chose for each field. It is empty if none
+	// meets the goals.
+	Best   map[string]Value `json:"best,omitzero"`
+	Tuning *Tuning          `json:"tuning,omitempty"`
+
 	PolicyName string `json:"policy_name"`
 	// Scenario, Question and Seed describe a simulation.
 	Scenario string `json:"scenario,omitempty"`

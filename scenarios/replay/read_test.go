@@ -19,6 +19,7 @@ import (
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/policies/policytest"
+	"github.com/limitrig/limitrig/scenarios/replay/replaytest"
 )
 
 var noon = time.Date(2026, 3, 14, 12, 0, 0, 0, time.UTC)
@@ -268,7 +269,7 @@ func TestSeveralFilesAreMergedStably(t *testing.T) {
 
 func TestSpread(t *testing.T) {
 	var log strings.Builder
-	must(t, generate(&log, 10_000))
+	must(t, replaytest.Generate(&log, 10_000))
 	spread := func(seed uint64) []Row {
 		return slices.Collect(read(t, log.String(), "", Options{Spread: true, Seed: seed}).All())
 	}

@@ -1,0 +1,217 @@
+package tune
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/policies/yamlfile"
+)
+
+// A field is one thing to vary. Its values have positions from 0, the tightest.
+type field struct {
+	// path is as --set takes it: owner, a dot, and name.
+	path, owner, name string
+	// listed holds the values, unless they are first, first+step and so on.
+	listed      []string
+	first, step int64
+	last        int64 // the highest position
+	// open says that the user gave no end.
+	open bool
+	// sizes is what each listed value adds to an amount or, for per, divides it by.
+	sizes []float64
+}
+
+// parseField reads RULE.FIELD, RULE.FIELD=LOW..HIGH[:STEP] or RULE.FIELD=A,B,C.
+func parseField(argument string, p *policies.Policy) (f field, err error) {
+	path, values, given := strings.Cut(argument, "=")
+	f.path = strings.TrimSpace(path)
+	dot := strings.LastIndexByte(f.path, '.')
+	if dot < 0 || p.Rule(f.path) != nil {
+		return f, fmt.Errorf("--vary %s: the field is missing; write RULE.FIELD, such as %s.limit", yamlfile.Quote(argument), cmp.Or(p.Rule(f.path), p.Rules[0]).Name)
+	}
+	switch f.owner, f.name = f.path[:dot], f.path[dot+1:]; {
+	case f.isAmount() && f.rule(p) == nil:
+		err = fmt.Errorf("there is no rule %s; %s", yamlfile.Quote(f.owner), yamlfile.Suggest(f.owner, p.RuleNames()))
+	case !given && f.isAmount():
+		f.first, f.step, f.last, f.open = 1, 1, policies.MaxCount-1, true
+	case !given:
+		err = fmt.Errorf("only limit and burst have a range of their own; check the spelling, or list the values to try, as in %s.per=1s,10s,1m", f.owner)
+	case strings.Contains(values, ".."):
+		err = f.parseRange(values)
+	default:
+		err = f.parseList(values, p)
+	}
+	if err != nil {
+		return f, fmt.Errorf("--vary %s: %w", yamlfile.Quote(argument), err)
+	}
+	return f, nil
+}
+
+func (f *field) isAmount() bool { return f.name == "limit" || f.name == "burst" }
+
+// rule returns the rule that the field belongs to, on any plan, or nil.
+func (f *field) rule(p *policies.Policy) *policies.Rule {
+	for plan := range p.Plans {
+		if name, found := strings.CutPrefix(f.owner, "plans."+plan+"."); found {
+			return p.Rule(name)
+		}
+	}
+	return p.Rule(f.owner)
+}
+
+func (f *field) parseRange(text string) error {
+	if !f.isAmount() {
+		return errors.New("only limit and burst take a range; list the values to try, separated by commas")
+	}
+	ends, step, _ := strings.Cut(text, ":")
+	low, high, _ := strings.Cut(ends, "..")
+	var numbers [3]int64
+	for i, part := range []string{cmp.Or(low, "1"), cmp.Or(high, strconv.Itoa(policies.MaxCount)), cmp.Or(step, "1")} {
+		var err error
+		if numbers[i], err = yamlfile.ParseWhole(strings.TrimSpace(part)); err != nil || numbers[i] < 1 || numbers[i] > policies.MaxCount {
+			return fmt.Errorf("%s is not a whole number from 1; write a range such as 10..500, or 10..500:10 for steps of 10", yamlfile.Quote(part))
+		}
+	}
+	if numbers[1] < numbers[0] {
+		return errors.New("the range ends before it begins; put the lower number first")
+	}
+	f.first, f.step, f.last, f.open = numbers[0], numbers[2], (numbers[1]-numbers[0])/numbers[2], high == ""
+	return nil
+}
+
+// parseList puts amounts and periods in order, and takes other values as they come.
+func (f *field) parseList(text string, p *policies.Policy) error {
+	sizes := map[string]float64{}
+	for value := range strings.SplitSeq(text, ",") {
+		value = strings.TrimSpace(value)
+		size, err := f.sizeOf(value, p)
+		if err != nil {
+			return err
+		}
+		if _, repeated := sizes[value]; !repeated {
+			f.listed, sizes[value] = append(f.listed, value), size
+		}
+	}
+	slices.SortStableFunc(f.listed, func(a, b string) int {
+		if f.name == "per" {
+			a, b = b, a
+		}
+		return cmp.Compare(sizes[a], sizes[b])
+	})
+	for _, value := range f.listed {
+		f.sizes = append(f.sizes, sizes[value])
+	}
+	f.last = int64(len(f.listed) - 1)
+	return nil
+}
+
+func (f *field) sizeOf(value string, p *policies.Policy) (float64, error) {
+	if f.isAmount() {
+		n, err := yamlfile.ParseWhole(value)
+		if err != nil || n < 1 {
+			return 0, fmt.Errorf("%s is not a whole number from 1; write a list such as 10,20,50, or a range such as 10..50", yamlfile.Quote(value))
+		}
+		return float64(n), nil
+	}
+	setting, err := f.setting(value)
+	if err == nil {
+		_, err = p.With(setting)
+	}
+	var per policies.Period
+	if err == nil && f.name == "per" {
+		err = per.UnmarshalText([]byte(value))
+	}
+	return float64(per.Length) / float64(time.Second), err
+}
+
+func (f *field) setting(value string) (policies.Setting, error) {
+	node, err := yamlfile.ParseArgument("--vary "+f.path+"="+value, value)
+	return policies.Setting{Path: f.path, Value: node}, err
+}
+
+func (f *field) value(position int64) string {
+	if f.listed != nil {
+		return f.listed[position]
+	}
+	return strconv.FormatInt(f.first+position*f.step, 10)
+}
+
+func (f *field) size(position int64) float64 {
+	if f.listed != nil {
+		return f.sizes[position]
+	}
+	return float64(f.first + position*f.step)
+}
+
+// maxFields is the most that one search varies.
+const maxFields = 4
+
+// A point has a position for each field.
+type point [maxFields]int64
+
+func (p point) with(field int, position int64) point {
+	p[field] = position
+	return p
+}
+
+type fields []field
+
+// compare puts the tighter point first. It rises with every position.
+func (all fields) compare(a, b point) int {
+	return cmp.Or(cmp.Compare(all.allowance(a), all.allowance(b)), slices.Compare(a[:], b[:]))
+}
+
+// allowance is, for one rule, its limit and burst together over its period, of which
+// only what varies counts. For several it is their product, so that each weighs the same.
+func (all fields) allowance(at point) float64 {
+	product := 1.0
+	for i := range all {
+		f := &all[i]
+		if f.name == "per" {
+			product /= f.size(at[i])
+		}
+		other := slices.IndexFunc(all, func(g field) bool { return g.isAmount() && g.owner == f.owner && g.name != f.name })
+		switch {
+		case !f.isAmount():
+		case other < 0:
+			product *= f.size(at[i])
+		case other > i:
+			product *= f.size(at[i]) + all[other].size(at[other])
+		}
+	}
+	return product
+}
+
+func (all fields) apply(p *policies.Policy, at point) (*policies.Policy, error) {
+	settings := make([]policies.Setting, len(all))
+	for i := range all {
+		var err error
+		if settings[i], err = all[i].setting(all[i].value(at[i])); err != nil {
+			return nil, err
+		}
+	}
+	return p.With(settings...)
+}
+
+// describe writes "per-ip.limit=12 and per-ip.burst=5".
+func (all fields) describe(at point) string {
+	parts := make([]string, len(all))
+	for i := range all {
+		parts[i] = all[i].path + "=" + all[i].value(at[i])
+	}
+	return listed(parts)
+}
+
+// listed writes "a, b and c".
+func listed(parts []string) string {
+	if last := len(parts) - 1; last > 0 {
+		return strings.Join(parts[:last], ", ") + " and " + parts[last]
+	}
+	return parts[0]
+}
