@@ -1,7 +1,6 @@
 package attack
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -33,10 +32,10 @@ func ReadTargets(path string) (targets []vegeta.Target, _ error) {
 	if err != nil {
 		return nil, fmt.Errorf("--targets: %w; give the path of a file of vegeta's targets", err)
 	}
-	text = append(bytes.TrimSpace(text), '\n')
-	next, form := vegeta.NewJSONTargeter(bytes.NewReader(text), nil, nil), "one JSON object on a line, with method and url"
-	if text[0] != '{' {
-		next, form = vegeta.NewHTTPTargeter(strings.NewReader(spaced(string(text))), nil, nil), "a line such as GET http://127.0.0.1:8080/, then any headers, then @FILE for a body"
+	tidy := strings.TrimSpace(spaced(lineEnds.Replace(string(text)))) + "\n"
+	next, form := vegeta.NewJSONTargeter(strings.NewReader(tidy), nil, nil), "one JSON object on each line, with method and url"
+	if tidy[0] != '{' && tidy[0] != '[' {
+		next, form = vegeta.NewHTTPTargeter(strings.NewReader(tidy), nil, nil), "a line such as GET http://127.0.0.1:8080/, then any headers, then @FILE for a body"
 	}
 	for len(targets) <= mostListed {
 		var t vegeta.Target
@@ -54,6 +53,8 @@ func ReadTargets(path string) (targets []vegeta.Target, _ error) {
 	}
 	return nil, fmt.Errorf("%s: there are over %d targets; list fewer", path, mostListed)
 }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // spaced drops comments, and puts an empty line before each request. vegeta would
 // take a request that follows a comment or a header for one more header.
@@ -74,7 +75,7 @@ func spaced(text string) string {
 
 func sendable(t *vegeta.Target) bool {
 	_, err := parseURL(t.URL)
-	valid := err == nil && httpguts.ValidHeaderFieldName(t.Method)
+	valid := err == nil && !strings.Contains(t.URL, " ") && httpguts.ValidHeaderFieldName(t.Method)
 	for name, values := range t.Header {
 		valid = valid && httpguts.ValidHeaderFieldName(name) && httpguts.ValidHeaderFieldValue(strings.Join(values, ""))
 	}

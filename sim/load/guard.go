@@ -20,7 +20,8 @@ type guard struct {
 	misfits int
 	misfit  error
 
-	since             evidence.Micros
+	// since is when the period began, and answered when the last good request was sent.
+	answered, since   evidence.Micros
 	responses, failed int
 	// severe and ailing count the latest periods in which half failed, and a tenth.
 	severe, ailing int
@@ -41,7 +42,12 @@ func (g *guard) note(j *job) error {
 	if g.responses++; j.kind == conform.Unknown && j.failure != send.Local && (j.Status == 0 || j.Status >= http.StatusBadRequest) {
 		g.failed, g.lastFailure = g.failed+1, j
 	}
-	if g.responses < fewest || j.Received < g.since+evidence.Second {
+	// When sending pauses, only timeouts are left to come. They end no period if the
+	// target has answered later requests.
+	if j.kind != conform.Unknown {
+		g.answered = max(g.answered, j.Sent)
+	}
+	if straggler := j.failure == send.Timeout && j.Sent < g.answered; straggler || g.responses < fewest || j.Received < g.since+evidence.Second {
 		return nil
 	}
 	streak := func(periods, share int) int {

@@ -178,6 +178,29 @@ func TestErrorsAreCountedByKind(t *testing.T) {
 	})
 }
 
+func TestAFewLostAnswersDoNotStopARun(t *testing.T) {
+	onBench(t, "cos", 1, func(b *bench) {
+		b.Rate, b.Duration, b.network.Loss = 1000, 6*time.Second, 0.01
+		b.run(b.Context(), evidence.Pass, "")
+	})
+}
+
+func TestATargetThatHangsIsSpared(t *testing.T) {
+	onBench(t, "cos", 1, func(b *bench) {
+		var n atomic.Int64
+		b.before(func(http.ResponseWriter) bool {
+			if n.Add(1) > 100 {
+				time.Sleep(time.Minute)
+			}
+			return true
+		})
+		b.Rate, b.Duration = 50, time.Hour
+		if r := b.run(b.Context(), evidence.Inconclusive, "to spare the target"); r.Duration > 10*evidence.Second {
+			b.Error("it went on for", r.Duration)
+		}
+	})
+}
+
 func TestNoPassOnAPathThatDoesNotExist(t *testing.T) {
 	for _, rate := range []load.Rate{1, 100} {
 		onBench(t, "nginx", 1, func(b *bench) {

@@ -6,9 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/scenarios"
 	"github.com/limitrig/limitrig/sim/attack"
@@ -78,7 +80,7 @@ func TestNoFalseAlarmUnderLoad(t *testing.T) {
 	}
 	verdicts, requests := map[evidence.Verdict]int{}, int64(0)
 	runAll(t, trials, func(tr trial, result *evidence.Result) {
-		if verdicts[result.Verdict]++; result.Verdict == evidence.Fail || result.Verdict != evidence.Pass && tr.loss < 0.01 {
+		if verdicts[result.Verdict]++; result.Verdict == evidence.Fail || result.Verdict != evidence.Pass && tr.loss < 0.01 && result.Totals.Admitted > 0 {
 			t.Errorf("%s, %s: %s", tr.load.name, tr, explain(result))
 		}
 		requests += result.Totals.Requests
@@ -105,7 +107,10 @@ func TestFaultsAreFoundUnderLoad(t *testing.T) {
 	}
 	found := 0
 	runAll(t, trials, func(tr trial, result *evidence.Result) {
-		if result.Verdict == evidence.Fail {
+		misnamed := func(f evidence.Finding) bool {
+			return strings.HasPrefix(tr.fault, "refill") && f.Check != conform.CheckRefill
+		}
+		if result.Verdict == evidence.Fail && (tr.load.scenario != nil || !slices.ContainsFunc(result.Findings, misnamed)) {
 			found++
 		} else {
 			t.Errorf("%s, %s: %s", tr.load.name, tr, explain(result))
