@@ -40,7 +40,9 @@ func (j *judge) diagnose(p *pass, rule string) *flaw {
 	found, cause.check = plainest(p.flaws.where(func(f *flaw) bool { return f.rule == rule && f.behavioural() }))
 	candidates := theories(tally, p.flaws.where(func(f *flaw) bool { return f.rule == rule }))
 	if j.Load && tally.limit.Bucket != nil && found.late && !found.idle { // Kept empty, a bucket shows only its rate.
-		cause.check, candidates = CheckRefill, periodTheories(tally.limit)
+		if cause.check, candidates = CheckRefill, nil; !j.excerpt { // An opening is too short to tell rates apart.
+			candidates = periodTheories(tally.limit)
+		}
 	}
 	if j.excerpt && first(j.run(p.reading), "") == nil { // Any theory would fit what is kept.
 		candidates = nil
