@@ -57,7 +57,7 @@ func (f finding) markdown() string {
 	for _, item := range f.Facts {
 		facts = append(facts, "- "+item.Label+": "+escape(item.Text))
 	}
-	return join("\n\n", "#### "+escape(join(": ", f.Subject, f.Message)), block(facts...), folded("Evidence", f.Evidence.markdown()))
+	return join("\n\n", "#### "+join(": ", escape(f.Subject), escape(f.Message)), block(facts...), folded("Evidence", f.Evidence.markdown()))
 }
 
 func (t table) markdown() string {
