@@ -70,11 +70,11 @@ func NewClient(options Options) *Client {
 		DialContext: (&net.Dialer{Timeout: c.Timeout}).DialContext, TLSHandshakeTimeout: c.Timeout,
 		MaxIdleConnsPerHost: 1 << 16, IdleConnTimeout: idleFor, MaxResponseHeaderBytes: maxHeaderBytes,
 	}
-	if c.HTTP2 { //nolint:staticcheck // The HTTP2Config.CountError that is meant to replace this is never told of a reset stream.
-		multiplexer, _ := http2.ConfigureTransports(c.own) // It fails only the second time.
+	if c.HTTP2 { // The HTTP2Config.CountError that is meant to replace this is never told of a reset stream.
+		multiplexer, _ := http2.ConfigureTransports(c.own) //nolint:staticcheck // See above. It fails only the second time.
 		c.own.TLSClientConfig.NextProtos = []string{http2.NextProtoTLS}
 		c.own.TLSClientConfig.VerifyConnection = requireHTTP2
-		multiplexer.CountError = func(kind string) {
+		multiplexer.CountError = func(kind string) { //nolint:staticcheck // See above.
 			if kind == "recv_rststream_PROTOCOL_ERROR" {
 				c.resets.Add(1)
 			}
