@@ -149,7 +149,10 @@ func (e example) try() []byte {
 	if cmd.Flags().Lookup("dry-run") != nil {
 		e.aim(cmd)
 	}
-	return e.run(cmd.Name() == "serve")
+	if output := e.run(cmd.Name() == "serve"); !slices.Contains(e.args, "--dry-run") {
+		return output
+	}
+	return nil // A plan is not what the next command expects.
 }
 
 // harmless are the flags of probes that send to --url alone, and run no command.
