@@ -15,15 +15,16 @@ type Progress struct {
 	shown       bool
 }
 
-// NewProgress starts the clock.
-func NewProgress(w io.Writer) *Progress {
-	now := time.Now()
-	return &Progress{w: w, terminal: isTerminal(w), began: now, next: now.Add(2 * time.Second)}
-}
+// NewProgress returns one whose clock starts at the first Show, so that setting up does
+// not count toward the pace.
+func NewProgress(w io.Writer) *Progress { return &Progress{w: w, terminal: isTerminal(w)} }
 
 // Show takes the share of the job that is done. It may be called often.
 func (p *Progress) Show(done float64) {
 	now := time.Now()
+	if p.began.IsZero() {
+		p.began, p.next = now, now.Add(2*time.Second)
+	}
 	if now.Before(p.next) || done <= 0 || done >= 1 {
 		return
 	}

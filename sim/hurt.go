@@ -11,6 +11,9 @@ import (
 	"github.com/limitrig/limitrig/scenarios"
 )
 
+// serviceTime is what a concurrency rule lacks without a backend.
+const serviceTime = "service time"
+
 // describeLogs adds what was read, whom the rejections fell on, and what the logs
 // could not show. There is one loop.
 func (r *run) describeLogs(result *evidence.Result) {
@@ -93,6 +96,7 @@ func unread(logs []evidence.Log) string {
 
 func (r *run) logNotes(rules []evidence.Rule) (notes []string) {
 	needers := lacking(rules)
+	delete(needers, serviceTime) // The deployment's notes say so.
 	for _, name := range slices.Sorted(maps.Keys(needers)) {
 		const few = 4
 		names := needers[name]

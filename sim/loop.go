@@ -152,9 +152,12 @@ func (l *loop) play(horizon time.Duration, steps int) bool {
 func (l *loop) refill() {
 	if l.batch = l.buffer[:l.arrivals.Read(l.buffer[:])]; len(l.batch) == 0 {
 		l.batch = append(l.batch, scenarios.Arrival{At: never})
-	} else if l.logs != nil {
+		return
+	}
+	if l.logs != nil {
 		l.logs.resolve(l.batch)
-	} else if l.vast {
+	}
+	if l.vast {
 		l.touch()
 	}
 }
@@ -170,7 +173,11 @@ func (l *loop) touch() {
 		}
 		k := &g.kinds[a.Kind]
 		for j, t := range k.tables {
-			memory.Touch(k.ticket.Charges[j].Limit, t.first+reference.Key(t.position(position, a.Alias)))
+			counter := t.position(position, a.Alias)
+			if k.logged {
+				counter = int(k.positions[a.Alias+j])
+			}
+			memory.Touch(k.ticket.Charges[j].Limit, t.first+reference.Key(counter))
 		}
 	}
 }

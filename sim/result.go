@@ -65,6 +65,9 @@ func (r *run) rule(rule *policies.Rule, counts evidence.Rule) evidence.Rule {
 			counts.Peak.Sampled = slices.ContainsFunc(peaks, (*peak).sampled)
 		}
 	}
+	if rule.Algorithm == policies.Concurrency && r.scenario.Deployment.Backend == nil {
+		counts.Lacks = []string{serviceTime}
+	}
 	counts.Name, counts.Limit = rule.Name, rule.Describe(amount)
 	return counts
 }

@@ -57,7 +57,7 @@ func (p *plan) newLoop(ctx context.Context, seed uint64, part, parts int, stores
 		l.arrivals, l.shift = s.Partition(seed, part), uint(bits.Len(scenarios.Partitions-1))
 	}
 	const cached = 8192 // clients
-	l.vast = s.Clients()/parts > cached && p.logs == nil
+	l.vast = s.Clients()/parts > cached
 	tables := l.layOut()
 	for i, traffic := range s.Traffic {
 		g := &l.groups[i]

@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -73,6 +75,12 @@ func readLogs(cmd *cobra.Command, s *scenarios.Scenario, seed uint64, all ...*po
 	if err != nil && errors.Is(err, cmd.Context().Err()) {
 		fmt.Fprintln(cmd.ErrOrStderr(), "limitrig: stopped while reading the log, so there is no result")
 		return nil, exitInconclusive
+	}
+	// A long log fills the heap with rows that take no time to collect around, and by
+	// default garbage could grow as large.
+	const long, gcPercent = 1_000_000, 15
+	if err == nil && os.Getenv("GOGC") == "" && slices.ContainsFunc(s.Traffic, func(g *scenarios.Group) bool { return g.Log != nil && g.Log.Table.Len() > long }) {
+		debug.SetGCPercent(gcPercent)
 	}
 	return s, err
 }

@@ -130,7 +130,7 @@ type Rule struct {
 	// Unenforced counts the requests that passed it unchecked, with the store down.
 	Unenforced int64 `json:"unenforced,omitempty"`
 	Peak       *Peak `json:"peak,omitempty"`
-	// Lacks lists what the rule needs and a replayed log does not give.
+	// Lacks lists what the rule needs and the traffic does not give.
 	Lacks []string `json:"lacks,omitempty"`
 	// Explanation is set by lint.
 	Explanation *Explanation `json:"explanation,omitempty"`

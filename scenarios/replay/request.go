@@ -53,6 +53,9 @@ func isAddress(text string, ported bool) bool {
 	return err == nil
 }
 
+// special marks what ends a path, or calls for decoding it.
+var special = [256]bool{'?': true, '#': true, '%': true, ';': true}
+
 // splitTarget takes a path, a URL or a whole request line, and returns the method
 // if it has one and the path as a server would match it.
 func splitTarget(text string) (method, path string) {
@@ -64,12 +67,13 @@ func splitTarget(text string) (method, path string) {
 	}
 	plain := true
 	for i := range len(text) {
-		if c := text[i]; c == '?' || c == '#' {
+		if c := text[i]; !special[c] {
+			continue
+		} else if c == '?' || c == '#' {
 			text = text[:i]
 			break
-		} else if c == '%' || c == ';' {
-			plain = false
 		}
+		plain = false
 	}
 	if text != "" && text[0] != '/' {
 		text = rootPath(text)

@@ -65,17 +65,40 @@ func (r *rows) merge(lo, mid, hi int, spare *rows) {
 	}
 	lo += sort.Search(mid-lo, func(i int) bool { return r.at(lo+i).Time > r.at(mid).Time })
 	spare.len = 0
-	for i := lo; i < mid; i++ {
-		spare.add(*r.at(i))
+	for len(spare.pages)*pageRows < mid-lo {
+		spare.pages = append(spare.pages, new([pageRows]Row))
 	}
-	for i := range spare.len {
-		row := *spare.at(i)
-		for ; mid < hi && r.at(mid).Time < row.Time; lo, mid = lo+1, mid+1 {
-			*r.at(lo) = *r.at(mid)
+	for spare.len < mid-lo {
+		spare.len += copy(spare.span(spare.len, mid-lo), r.span(lo+spare.len, mid))
+	}
+	for i := 0; i < spare.len; {
+		out, left := r.span(lo, hi), spare.span(i, spare.len)
+		var taken, passed int
+		if mid == hi {
+			taken = copy(out, left)
+		} else {
+			taken, passed = interleave(out, left, r.span(mid, hi))
 		}
-		*r.at(lo) = row
-		lo++
+		i, mid, lo = i+taken, mid+passed, lo+taken+passed
 	}
+}
+
+// span returns the rows from lo up to hi, or to the end of their page.
+func (r *rows) span(lo, hi int) []Row {
+	first := lo % pageRows
+	return r.pages[lo/pageRows][first:min(first+hi-lo, pageRows)]
+}
+
+// interleave merges until one of the three runs out, and returns how many it took of each.
+func interleave(out, left, right []Row) (i, j int) {
+	for k := 0; k < len(out) && i < len(left) && j < len(right); k++ {
+		if right[j].Time < left[i].Time {
+			out[k], j = right[j], j+1
+		} else {
+			out[k], i = left[i], i+1
+		}
+	}
+	return i, j
 }
 
 // spread moves the rows from lo on, whose times are whole seconds, to uniformly

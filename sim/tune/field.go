@@ -119,9 +119,9 @@ func (f *field) sizeOf(value string, p *policies.Policy) (float64, error) {
 		}
 		return float64(n), nil
 	}
-	setting, err := f.setting(value)
+	node, err := yamlfile.ParseArgument(value, value)
 	if err == nil {
-		_, err = p.With(setting)
+		_, err = p.With(policies.Setting{Path: f.path, Value: node})
 	}
 	var per policies.Period
 	if err == nil && f.name == "per" {

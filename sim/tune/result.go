@@ -137,8 +137,8 @@ func (s *search) notes(r *evidence.Result) (notes []string) {
 		if j := slices.IndexFunc(looser, func(t *trial) bool { return !t.spares }); j > 0 && f.isAmount() {
 			notes = append(notes, english.Sprintf("Rejections do not fall steadily: %s=%s is looser, and misses the goals.", f.path, f.value(looser[j].at[i])))
 		}
-		if s.lead.meets() && !s.loosest && f.isAmount() && s.lead.at[i] == 0 && f.size(0) > 1 {
-			notes = append(notes, english.Sprintf("%s is at the low end of its range, and a lower value may meet the goals too.", f.path))
+		if s.lead.meets() && !s.loosest && f.isAmount() && s.lead.at[i] == 0 {
+			notes = append(notes, english.Sprintf("%s is at the low end of its range, so the goals do not fix it; try a lower range, or more traffic.", f.path))
 		}
 		for _, changes := range s.Policy.Plans {
 			if _, differs := changes[f.owner]; differs && f.isAmount() {
