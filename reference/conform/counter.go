@@ -31,8 +31,10 @@ type counter struct {
 	// first is when the first was, and pause the longest gap since a refusal.
 	first, pause, seen, busy micros
 	showings                 []showing
-	refusedAt                micros
-	everRefused              bool
+	// led is until when another replica's clock may be ahead in it, or 0.
+	led         micros
+	refusedAt   micros
+	everRefused bool
 }
 
 type traffic struct{ requests, cost int64 }

@@ -110,3 +110,20 @@ func (r *reading) elsewhere(x *evidence.Exchange) bool {
 func (p *pass) contested() bool {
 	return slices.ContainsFunc(p.flaws.binding(), func(f *flaw) bool { return f.kind != wrongForm })
 }
+
+// followLeader loosens a bucket or a log for as long as a replica that was set
+// aside may have moved its time on.
+func (p *pass) followLeader(s *stake) {
+	k, by := s.counter, micros(0)
+	switch {
+	case p.first == nil || k.Window != nil:
+	case p.elsewhere(s.Exchange):
+		if k.led == 0 {
+			by = p.skew
+		}
+		k.led = max(k.led, s.received)
+	case k.led > 0 && s.sent > k.led:
+		by, k.led = -p.skew, 0
+	}
+	k.tolerance, k.skew = k.tolerance+by, k.skew+by
+}

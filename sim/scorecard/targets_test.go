@@ -127,6 +127,7 @@ var allTargets = []target{
 	{name: "coss-sends", source: "coss-cached-auth", set: "default-plan=pro", method: http.MethodPost, paths: []string{"/v1/emails"}, body: `{"to": ["a@example.com"]}`, mint: "key", file: sends, only: "refund|replay|partial|never-fits|drain-shared", large: true},
 	{name: "bucket", source: bucket, mint: "key", paths: twoPaths, replicas: 2, outage: true},
 	{name: "bucket-skewed", source: bucket, mint: "key", replicas: 2, skewed: true, only: "one-too|per-process"},
+	{name: "bucket-one-key-skewed", source: bucket, header: apiKey, replicas: 2, skewed: true, only: "one-too"},
 	{name: "bucket-one-key", source: bucket, header: apiKey},
 	{name: "bucket-key-in-use", source: bucket, header: apiKey, crowded: true},
 	{name: "sliding-counter", source: counter, mint: "key"},
