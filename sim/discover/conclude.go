@@ -74,6 +74,9 @@ func (r *run) choose() *finding {
 	}
 	samples := r.sampleHeaders(full)
 	found := &finding{group: groups[0], rule: r.field.roundest(groups[0], statedNumbers(samples)), body: r.readBody(full)}
+	if r.doubts == nil && r.field.refutesRule(found.rule) {
+		r.doubt("No round value in the measured range fits all that was seen.")
+	}
 	found.align, found.whyAlign = r.alignment(found, full)
 	if r.contradicted { // No rule fits the responses, so no header can be held to one.
 		return found

@@ -279,6 +279,12 @@ rejection: {status: 420, body: {error: {code: slow_down, wait: "{retry-after}"},
 		evidence.Pass, `body: "no\\"\\nextends: cos\\n\\x1b\[2J"`)
 }
 
+func TestEveryBudgetEndsCleanly(t *testing.T) {
+	for budget := 1; budget <= 40; budget += 3 {
+		check(t, fmt.Sprint(budget), target{policy: keyed + window, callers: bothWay, adjust: func(c *attack.Config) { c.Budget = budget }}, evidence.Inconclusive, "budget")
+	}
+}
+
 func TestDoubts(t *testing.T) {
 	stacked := keyed + window + "- {name: b, by: [key], algorithm: sliding-log, limit: 25, per: 1m}\n"
 	check(t, "no limit", target{policy: rule("algorithm: fixed-window, limit: 100000, per: 1s"), adjust: func(c *attack.Config) { c.Budget = 600 }},

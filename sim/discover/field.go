@@ -80,7 +80,8 @@ func (f *field) empty() bool { return len(f.alive()) == 0 }
 func (f *field) narrow(history *evidence.History, r reach) {
 	f.history, f.version, f.work = history, f.version+1, 0
 	f.splitRoundings()
-	if f.sift(r); f.empty() {
+	// A lax window would hide a stricter one that was refuted only at other capacities.
+	if f.sift(r); f.empty() || slices.ContainsFunc(f.alive(), func(fam *family) bool { return fam.align == policies.Unspecified }) {
 		r.likely, r.thorough = r.drains, true
 		f.sift(r)
 	}
@@ -233,6 +234,10 @@ func (f *field) refutes(s shape, b box) bool {
 	options := f.optionsFor(s)
 	options.Drift = float64(b.period.hi-b.period.lo+1) / float64(2*b.period.lo)
 	return conform.Broken(p, f.history, options)
+}
+
+func (f *field) refutesRule(c candidate) bool {
+	return conform.Broken(c.policy(), f.history, f.optionsFor(c.shape))
 }
 
 func (f *field) optionsFor(s shape) conform.Options {

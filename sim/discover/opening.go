@@ -124,8 +124,11 @@ func (r *run) queues(l *lane) bool {
 // reports whether it admitted again. It goes on for at least a second, which
 // refutes much at little cost.
 func (r *run) awaitRecovery(l *lane) bool {
-	drained, spent := r.now(), r.largestDrain()
-	r.progress("refused with status %d after %d admitted; waiting for the allowance to come back", r.refusal, r.largest)
+	if !r.live() {
+		return false
+	}
+	drained, spent := r.now(), l.admitted(r.now())
+	r.progress("refused with status %d after %d admitted; waiting for the allowance to come back", r.refusal, spent)
 	hint, recovered := statedWait(l), false
 	for waited := micros(0); r.live(); waited = r.now() - drained {
 		next := max(2*waited, 2*r.blur(), 16*millisecond)
@@ -146,7 +149,7 @@ func (r *run) awaitRecovery(l *lane) bool {
 		return true
 	}
 	r.doubt("The target refused with status %d after %d requests, and admitted none in the %s since: a long window, a quota or a ban.",
-		r.refusal, min(spent, r.totals.Admitted), r.now()-drained)
+		r.refusal, spent, r.now()-drained)
 	if hint > 0 {
 		r.doubt("Its Retry-After asked for %s.", hint)
 	}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/limitrig/limitrig/policies"
-	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
 )
 
@@ -36,16 +35,14 @@ func (f *field) roundest(g *group, stated map[policies.Quantity][]int64) candida
 	slices.SortStableFunc(options, func(a, b option) int { return cmp.Compare(a.cost, b.cost) })
 	for _, o := range options[:min(len(options), mostTries)] {
 		for _, fam := range g.families {
-			if c := (candidate{fam.shape, o.amount}); !conform.Broken(c.policy(), f.history, f.optionsFor(fam.shape)) {
+			if c := (candidate{fam.shape, o.amount}); !f.refutesRule(c) {
 				return c
 			}
 		}
 	}
-	fam := g.families[0]
-	if fam.hull.size() > 0.1 { // The middle of a wide hull may hold no survivor.
-		return fam.with(fam.edges[0].capacity.lo, max(fam.edges[0].period.at(0.5), millisecond))
-	}
-	return fam.with(fam.hull.capacity.lo, max(fam.hull.period.at(0.5), millisecond))
+	// The middle of a hull may hold no survivor, but its edges do.
+	edge := g.families[0].edges[0]
+	return g.families[0].with(edge.capacity.lo, max(edge.period.hi, millisecond))
 }
 
 // windowsIn lists, for each size of step, its multiples nearest the middle of a range.
