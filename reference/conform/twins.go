@@ -10,6 +10,7 @@ import (
 
 // A showing is the Remaining that an admission stated.
 type showing struct {
+	header    int
 	remaining int64
 	sent      micros
 	x         *evidence.Exchange
@@ -26,7 +27,7 @@ func (p *pass) judgeTwins(s *stake, header int, c wire.Claim) {
 		return
 	}
 	for _, twin := range k.showings {
-		if twin.remaining != c.Value || twin.x == s.Exchange {
+		if twin.header != header || twin.remaining != c.Value || twin.x == s.Exchange {
 			continue
 		}
 		// In a window that began after the earlier of the two, more would remain.
@@ -38,5 +39,5 @@ func (p *pass) judgeTwins(s *stake, header int, c wire.Claim) {
 			}, twin.x)
 		}
 	}
-	k.showings = append(k.showings[max(len(k.showings)+1-remembered, 0):], showing{c.Value, s.sent, s.Exchange})
+	k.showings = append(k.showings[max(len(k.showings)+1-remembered, 0):], showing{header, c.Value, s.sent, s.Exchange})
 }

@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -149,7 +150,10 @@ func misstating(p *policies.Policy, h *wire.Header) http.Handler {
 			spoil(&r.All[i])
 		}
 	}})
+	var inStep sync.Mutex
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		inStep.Lock()
+		defer inStep.Unlock()
 		truth, lie := httptest.NewRecorder(), httptest.NewRecorder()
 		right.ServeHTTP(truth, r)
 		twin.ServeHTTP(lie, r)
