@@ -23,6 +23,9 @@ func recovers(t *testing.T, name string, l limiter, flags, want string, headers 
 		path := filepath.Join(t.TempDir(), "found.yaml")
 		args := append([]string{"discover", "--json", "--url", url, "-o", path}, strings.Fields(strings.ReplaceAll(flags, "--exclusive", ""))...)
 		status, output := limitrig(t, args...)
+		for try := 0; try < *retries && status == 3; try++ {
+			status, output = limitrig(t, args...)
+		}
 		var result struct {
 			Duration evidence.Micros `json:"duration_us"`
 			Totals   evidence.Totals
