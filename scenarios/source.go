@@ -158,16 +158,17 @@ func (g *Group) popularity(clients stride, sums []float64) (sum float64) {
 
 func (p *poisson) next() (at int64, client int, ok bool) {
 	// The conversion forbids a fused multiply-add, which only some processors use.
-	if gap := float64(p.random.ExpFloat64() * p.gap); p.curve != nil {
+	switch gap := float64(p.random.ExpFloat64() * p.gap); {
+	case p.curve != nil:
 		p.at = p.curve.advance(gap)
-	} else if gap < 1<<30 { // The same as below, in one conversion.
+	case gap < 1<<30: // The same as the next, in one conversion.
 		sum := p.fraction + int64(gap*(1<<32))
 		p.at, p.fraction = p.at+sum>>32, sum&(1<<32-1)
-	} else if gap < never/2 {
+	case gap < never/2:
 		whole := int64(gap)
 		p.fraction += int64((gap - float64(whole)) * (1 << 32))
 		p.at, p.fraction = p.at+whole+p.fraction>>32, p.fraction&(1<<32-1)
-	} else {
+	default:
 		return 0, 0, false
 	}
 	if p.weights != nil {

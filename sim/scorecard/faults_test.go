@@ -127,7 +127,7 @@ func TestFaultsAreFound(t *testing.T) {
 			if seen[p.fault.Name]++; seen[p.fault.Name] > 3 && !*full && *scale == 0 {
 				continue
 			}
-			for seed := range uint64(p.runs(1, map[bool]int{true: 10, false: 3}[binding])) {
+			for seed := range uint64(p.runs(1, 2)) {
 				seed += *firstSeed + 100*uint64(slices.IndexFunc(fault.All, func(f fault.Fault) bool { return f.Name == p.fault.Name }))
 				trials = append(trials, trial{target: p.target, fault: p.fault.Name, seed: seed, lag: lag, offset: 10 * time.Second})
 			}

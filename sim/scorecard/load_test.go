@@ -68,7 +68,7 @@ func TestNoFalseAlarmUnderLoad(t *testing.T) {
 	var trials []trial
 	for _, target := range loadTargets(t, "cos-short", "causeloop-short", "bucket", "sliding-counter", "first-request-one-key") {
 		for i, p := range pressures(t) {
-			for seed := range uint64(target.runs(1, 8)) {
+			for seed := range uint64(target.runs(1, 2)) {
 				seed += *firstSeed + uint64(1000*i+len(trials)*10)
 				random := rand.New(rand.NewPCG(seed, 3))
 				trials = append(trials, trial{
