@@ -150,10 +150,11 @@ func (d discovery) judge() (missed string, misleads bool) {
 		return err.Error(), sure
 	}
 	want, wantRate := behaviourOf(d.policy.Rules[0])
-	got, gotRate := behaviourOf(found.Rules[0])
-	if got.align == policies.Unspecified && want.align == policies.Calendar && !d.dated {
-		got.align = want.align // Nothing shows where its calendar begins.
+	rule := *found.Rules[0]
+	if rule.Align == policies.Unspecified && want.align == policies.Calendar && !d.dated {
+		rule.Align = want.align // Nothing shows where its calendar begins.
 	}
+	got, gotRate := behaviourOf(&rule)
 	switch stated := d.result.Survivors[0].Rate; {
 	case got != want || found.Rejection.Status != d.policy.Rejection.Status:
 		return "the rule is wrong", sure
