@@ -64,7 +64,16 @@ func (j *judge) allowForSkew(base reading, strict *pass) *pass {
 	if j.countsApart(strict) {
 		return nil
 	}
-	if p := j.best(together); !p.contested() || j.dates.several {
+	p := j.best(together)
+	// With separate counters ruled out, calendar windows may be further apart still.
+	calendar := !slices.ContainsFunc(strict.rules, func(t ruleTally) bool { return t.rejected > 0 && !t.limit.Calendar() })
+	if p.contested() && calendar && skew < furthestSkew && !j.lostAmongReplicas() {
+		together.tolerance = base.tolerance + furthestSkew
+		if wider := j.best(together); !wider.contested() {
+			return wider
+		}
+	}
+	if !p.contested() || j.dates.several {
 		return p
 	}
 	return nil
@@ -73,10 +82,9 @@ func (j *judge) allowForSkew(base reading, strict *pass) *pass {
 // countsApart reports that a counter on each replica explains every answer, headers
 // too. Two windows that are open at once must not hide that.
 func (j *judge) countsApart(strict *pass) bool {
-	lost := func(x *evidence.Exchange) bool { return x.Probe == CheckReplicas && x.Status == 0 }
 	r := strict.reading
 	r.policy = apart(r.policy)
-	return r.policy != nil && !slices.ContainsFunc(j.exchanges, lost) && !j.run(r).contested()
+	return r.policy != nil && !j.lostAmongReplicas() && !j.run(r).contested()
 }
 
 // apart returns p with a counter on each replica, or nil unless it shares them.
@@ -86,6 +94,10 @@ func apart(p *policies.Policy) *policies.Policy {
 		return changed
 	}
 	return nil
+}
+
+func (j *judge) lostAmongReplicas() bool {
+	return slices.ContainsFunc(j.exchanges, func(x *evidence.Exchange) bool { return x.Probe == CheckReplicas && x.Status == 0 })
 }
 
 const perReplica = "store.scope=per-replica"
