@@ -136,6 +136,8 @@ func (p *pass) followLeader(s *stake) {
 		k.led = max(k.led, s.received)
 	case k.led > 0 && s.sent > k.led:
 		by, k.led = -p.skew, 0
+	case k.led > 0: // It may be charged as of that later time.
+		s.received = max(s.received, k.led)
 	}
 	k.tolerance, k.skew = k.tolerance+by, k.skew+by
 }
