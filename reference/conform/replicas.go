@@ -61,7 +61,7 @@ func (j *judge) allowForSkew(base reading, strict *pass) *pass {
 	if p := j.best(alone); p.contested() {
 		return p // The others could only confuse what the first shows.
 	}
-	if j.countsApart(strict) {
+	if strict.broken() && j.countsApart(strict) {
 		return nil
 	}
 	p := j.best(together)

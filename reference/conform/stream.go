@@ -28,8 +28,8 @@ type Stream struct {
 	strict, loose fields
 	slack         micros
 	replicas      replicaDates
-	// Skew between replicas excuses nothing if the first alone breaks the policy, or
-	// if counters kept apart explain it all.
+	// Skew between replicas excuses nothing if the first alone breaks the policy, and
+	// gives no pass if counters kept apart explain it all.
 	alone, apart field
 	// held are the stalls that still matter, which every pass allows for, and lost is
 	// the time that they may have cost the clock.
@@ -171,10 +171,12 @@ func (s *Stream) reviewClocks() {
 // leaders is like passes.
 func (s *Stream) leaders() (sole, proven *pass) {
 	sole, proven = s.strict.leaders()
-	if !sole.doubtful() || s.loose.sole == nil || s.alone != nil && s.alone.best().contested() || s.apart != nil && !s.apart.best().contested() {
+	if !sole.doubtful() || s.loose.sole == nil || s.alone != nil && s.alone.best().contested() {
 		return sole, proven
 	}
 	switch looseSole, looseProven := s.loose.leaders(); {
+	case !looseSole.contested() && s.apart != nil && !s.apart.best().contested() && sole.broken():
+		return sole, looseProven // Separate counters explain it as well as skew does.
 	case !looseSole.contested() && s.lost == 0: // Lost time clears the target without passing it.
 		return looseSole, looseSole
 	case !looseSole.contested() || proven.contested() && !looseProven.contested():

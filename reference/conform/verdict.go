@@ -32,6 +32,9 @@ func (j *judge) decide(sole, proven *pass) *verdict {
 	causes := j.causes(proven)
 	if proven != sole {
 		excuse := " The target stalled so much that a stale clock would look the same; run again when it is less busy."
+		if proven.tolerance > sole.tolerance {
+			excuse = " Clocks that stall or disagree would look the same."
+		}
 		if proven.foreign {
 			excuse = " Other traffic on this identity would look the same; if there is none, pass --exclusive."
 		}

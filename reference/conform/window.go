@@ -136,6 +136,10 @@ func (w *window) bound(s *stake, start span) view {
 	if now.hi < end.lo {
 		crowd = counts(start.lo, func(since micros) int64 { return w.crowded(s, since) }, start.hi)
 	}
+	if w.skew > 0 { // A clock that is ahead may have put earlier requests in the next window.
+		ahead := w.late.since(end.lo)
+		least.Current, crowd.Current = max(least.Current-ahead, 0), max(crowd.Current-ahead, 0)
+	}
 	v := view{
 		least: float64(w.low.Used(least, atLeast)),
 		most:  float64(w.high.Used(most, atMost)),
