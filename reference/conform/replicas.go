@@ -128,7 +128,7 @@ func (p *pass) contested() bool {
 func (p *pass) followLeader(s *stake) {
 	k, by := s.counter, micros(0)
 	switch {
-	case p.first == nil || k.Window != nil:
+	case p.first == nil || k.Window != nil || s.gate:
 	case p.elsewhere(s.Exchange):
 		if k.led == 0 {
 			by = p.skew
