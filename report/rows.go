@@ -55,7 +55,7 @@ func splitRules(rules []evidence.Rule) (exercised []evidence.Rule, idle []string
 
 // ruleTable gives each rule's limit in words if verbose, or if some rule has no
 // peak to state it.
-func ruleTable(rules []evidence.Rule, limit int, verbose bool) table {
+func ruleTable(rules []evidence.Rule, limit int, verbose, peaks bool) table {
 	type rule = evidence.Rule
 	return tabulate(rules, limit, "rule",
 		textColumn("Rule", labelKind, func(r rule) string { return name(r.Name) }),
@@ -65,9 +65,10 @@ func ruleTable(rules []evidence.Rule, limit int, verbose bool) table {
 			when(func(r rule) bool { return r.Charged != 0 && r.Charged != r.Admitted }),
 		rareColumn("Refunded", func(r rule) int64 { return r.Refunded }),
 		rareColumn("Unenforced", func(r rule) int64 { return r.Unenforced }),
-		textColumn("Peak", proseKind, func(r rule) string { return peakText(r.Peak) }),
+		textColumn("Peak", proseKind, func(r rule) string { return peakText(r.Peak) }).
+			when(func(r rule) bool { return peaks && r.Peak != nil }),
 		textColumn("Limit", proseKind, func(r rule) string { return r.Limit }).
-			when(func(r rule) bool { return r.Limit != "" && (verbose || r.Peak == nil) }),
+			when(func(r rule) bool { return r.Limit != "" && (verbose || !peaks || r.Peak == nil) }),
 	)
 }
 

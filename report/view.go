@@ -51,7 +51,7 @@ func newView(r *evidence.Result, limit int, verbose bool) view {
 		Verdict:  name(string(r.Verdict)),
 		Summary:  summary(r),
 		Totals:   totalsTable(r.Totals),
-		Rules:    ruleTable(exercised, limit, verbose),
+		Rules:    ruleTable(exercised, limit, verbose, verbose || r.Mode == evidence.Simulation),
 		Checks:   checkTable(r.Checks, limit),
 		Notes:    notes(r.Notes, limit),
 		Load:     newLoadView(r),

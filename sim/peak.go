@@ -215,12 +215,7 @@ func (p *peak) grain() (grain time.Duration) {
 // allowed is what the rule states for one window.
 func (p *peak) allowed() int64 { return p.allowedBy(p.stated) }
 
-func (p *peak) allowedBy(a policies.Amount) int64 {
-	if p.limit.Bucket != nil {
-		return a.Capacity() + int64(a.Limit)
-	}
-	return int64(a.Limit)
-}
+func (p *peak) allowedBy(a policies.Amount) int64 { return p.limit.Peak(a).Limit }
 
 // load is the peak as a share of what is allowed.
 func (p *peak) load() float64 { return float64(p.most) / float64(max(p.allowed(), 1)) }
@@ -236,8 +231,7 @@ func (p *peak) within() time.Duration {
 }
 
 func (p *peak) evidence() *evidence.Peak {
-	return &evidence.Peak{
-		Admitted: p.most, Within: evidence.FromDuration(p.within()), At: evidence.FromDuration(p.first),
-		Window: evidence.FromDuration(p.window()), Limit: p.allowed(), Usage: p.usage,
-	}
+	e := p.limit.Peak(p.stated)
+	e.Admitted, e.Within, e.At, e.Usage = p.most, evidence.FromDuration(p.within()), evidence.FromDuration(p.first), p.usage
+	return &e
 }

@@ -1,8 +1,10 @@
 package conform
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/reference/limiter"
 	"github.com/limitrig/limitrig/reference/wire"
@@ -13,8 +15,8 @@ type bands []*band
 
 type band struct {
 	evidence.Band
-	counter *counter
-	claim   wire.Claim // the first; the band follows its quantity
+	counter  *counter
+	quantity policies.Quantity
 	// Of the values that fit, one in every stride is kept.
 	stride, count int
 	violated      bool
@@ -22,29 +24,73 @@ type band struct {
 
 // sample adds a claim to its counter's band, as a count or as seconds to wait.
 func (p *pass) sample(s *stake, header int, c wire.Claim, v view, holds bool) {
-	const mostCounters, mostSamples = 16, 300
-	h, tally := p.format.Headers[header], &p.headers[header]
-	if constant(c.Quantity) || c.Quantity.Timed() && h.Notation.Unit.Absolute() {
+	if constant(c.Quantity) {
 		return
 	}
-	i := slices.IndexFunc(tally.bands, func(b *band) bool { return b.counter == s.counter })
-	if i < 0 && len(tally.bands) < mostCounters {
-		i, tally.bands = len(tally.bands), append(tally.bands, &band{counter: s.counter, claim: c, stride: 1})
-	}
-	if i < 0 || tally.bands[i].claim.Quantity != c.Quantity {
+	b := p.bandOf(s, header, c.Quantity, holds)
+	if b == nil {
 		return
 	}
-	b, allowed, scale := tally.bands[i], p.allowed(s, header, c.Quantity, v), 1.0
 	if b.count++; b.count%b.stride != 0 && (holds || b.violated) {
 		return
 	}
-	b.Header, b.Rule, b.Unit, b.violated = h.Name, s.rule().Name, "requests", b.violated || !holds
+	value, allowed, scale := micros(c.Value), p.allowed(s, header, c.Quantity, v), 1.0
 	if c.Quantity.Timed() {
-		b.Unit, scale, allowed = "seconds", float64(limiter.Second), span{h.Notation.Rounded(allowed.lo), h.Notation.Rounded(allowed.hi)}
+		var now micros
+		h := p.format.Headers[header]
+		if b.Absolute {
+			at := s.instant(s.wait(h, c.Quantity, v))
+			offset, right := p.likelyOffset(s, header, c, at)
+			allowed, now, holds = at.shift(offset), s.received+offset, holds && right
+		}
+		value, allowed, scale = value-now, span{h.Notation.Rounded(allowed.lo), h.Notation.Rounded(allowed.hi)}.shift(-now), float64(limiter.Second)
 	}
-	b.Samples = append(b.Samples, evidence.Sample{
-		At: s.Received, Value: float64(c.Value) / scale, Low: float64(allowed.lo) / scale, High: float64(allowed.hi) / scale, Violation: !holds,
-	})
+	b.add(evidence.Sample{At: s.Received, Value: float64(value) / scale, Low: float64(allowed.lo) / scale, High: float64(allowed.hi) / scale, Violation: !holds})
+}
+
+// bandOf returns nil for a counter past the first few, unless it has the first violation.
+func (p *pass) bandOf(s *stake, header int, q policies.Quantity, holds bool) *band {
+	const most = 16
+	h, all := p.format.Headers[header], &p.headers[header].bands
+	for _, b := range *all {
+		if b.counter == s.counter && b.quantity == q {
+			return b
+		}
+	}
+	if len(*all) >= most && (holds || slices.ContainsFunc(*all, func(b *band) bool { return b.violated && b.quantity == q })) {
+		return nil
+	}
+	b := &band{counter: s.counter, quantity: q, stride: 1}
+	b.Header, b.Rule, b.Unit = h.Name, s.rule().Name, cmp.Or(s.rule().Cost.Attribute, "requests")
+	if q.Timed() {
+		b.Unit, b.Absolute = "seconds", h.Notation.Unit.Absolute()
+	}
+	if h.Value.Sole() == "" || h.Each.Source != "" {
+		b.Quantity = string(q)
+	}
+	*all = append(*all, b)
+	return b
+}
+
+// likelyOffset returns the clock of an absolute header less ours, given when the wait
+// that it claims really ends. Of the clocks that fit it takes the nearest to ours. If
+// none of those is right, it takes ours or Date's, so that the error shows.
+func (p *pass) likelyOffset(s *stake, header int, c wire.Claim, at span) (offset micros, right bool) {
+	stated, clocks := meant(p.format.Headers[header], c), p.clockOf(header, s).offset
+	if fitting := clocks.meet(span{stated.lo - at.hi, stated.hi - at.lo}); !fitting.empty() {
+		clocks = fitting
+	}
+	if right = p.keepsTime(clocks); !right {
+		if clocks = p.dates.offset; !p.dates.seen {
+			clocks = span{-far, far}
+		}
+	}
+	return min(max(limiter.At(p.history.Start), clocks.lo), clocks.hi), right
+}
+
+func (b *band) add(sample evidence.Sample) {
+	const mostSamples = 300
+	b.Samples, b.violated = append(b.Samples, sample), b.violated || sample.Violation
 	if len(b.Samples) > mostSamples {
 		kept, first := b.Samples[:0], slices.IndexFunc(b.Samples, func(s evidence.Sample) bool { return s.Violation })
 		for i, sample := range b.Samples {
@@ -56,19 +102,23 @@ func (p *pass) sample(s *stake, header int, c wire.Claim, v view, holds bool) {
 	}
 }
 
-// plotted returns, for each header, a band with a violation or else the longest. A header
-// whose odd values were put down to some other cause has none, as it would mislead.
+// plotted returns, for each header and quantity, a band with a violation or else the longest.
+// A header whose odd values were put down to some other cause has none, as it would mislead.
 func (p *pass) plotted(findings []evidence.Finding) (plotted []evidence.Band) {
 	for i, tally := range p.headers {
-		var best *band
+		var best bands
 		for _, b := range tally.bands {
-			if best == nil || b.violated && !best.violated || b.violated == best.violated && b.count > best.count {
-				best = b
+			if j := slices.IndexFunc(best, func(other *band) bool { return other.quantity == b.quantity }); j < 0 {
+				best = append(best, b)
+			} else if b.violated && !best[j].violated || b.violated == best[j].violated && b.count > best[j].count {
+				best[j] = b
 			}
 		}
-		blames := func(f evidence.Finding) bool { return f.Check == headerCheck(p.format.Headers[i]) }
-		if best != nil && (!best.violated || slices.ContainsFunc(findings, blames)) {
-			plotted = append(plotted, best.Band)
+		blamed := slices.ContainsFunc(findings, func(f evidence.Finding) bool { return f.Check == headerCheck(p.format.Headers[i]) })
+		for _, b := range best {
+			if !b.violated || blamed {
+				plotted = append(plotted, b.Band)
+			}
 		}
 	}
 	return plotted

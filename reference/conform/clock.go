@@ -105,6 +105,14 @@ func (p *pass) setClock(s *stake, said saying) {
 	}
 }
 
+// keepsTime reports that a clock so far from ours may be ours or Date's, or that
+// Date is no guide.
+func (p *pass) keepsTime(offset span) bool {
+	start := limiter.At(p.history.Start)
+	offset = offset.widen(p.tolerance)
+	return p.dates.offset.empty() || offset.touches(span{start, start}) || p.dates.seen && offset.touches(p.dates.offset)
+}
+
 // judgeClocks compares each header's clock with ours and with Date's. One that is
 // steadily off from both may just be a wrong clock, which is no violation, unless
 // the gap is that of a known mistake.
@@ -113,8 +121,7 @@ func (p *pass) judgeClocks() {
 	for i, h := range p.format.Headers {
 		for _, replica := range slices.Sorted(maps.Keys(p.headers[i].clocks)) {
 			c := p.headers[i].clocks[replica]
-			if c.stake == nil || p.dates.offset.empty() || c.offset.widen(p.tolerance).touches(span{start, start}) ||
-				p.dates.seen && c.offset.widen(p.tolerance).touches(p.dates.offset) {
+			if c.stake == nil || p.keepsTime(c.offset) {
 				continue
 			}
 			// Of the times that Date allows, the earliest is the one that it proves.

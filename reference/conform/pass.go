@@ -72,7 +72,7 @@ type pass struct {
 	// supplied says that some counter was not minted by this run.
 	supplied bool
 
-	census  *census // nil in a Stream, which keeps its own
+	census  *census // nil unless the pass may give the result
 	flaws   flaws
 	rules   []ruleTally // like the policy's rules
 	headers []headerTally
@@ -102,20 +102,22 @@ func (j *judge) newPass(r reading) *pass {
 
 func (j *judge) run(r reading) *pass {
 	p := j.newPass(r)
-	p.census = newCensus(j.horizon)
+	if !r.brief {
+		p.census = j.newCensus()
+	}
 	for _, x := range j.exchanges {
 		if p.advance(r.stalls.dated(micros(x.Sent))); r.brief && p.broken() {
 			p.settleGuesses()
 			return p
 		}
-		p.census.add(x, p.take(x, j.caller(x)))
+		p.take(x, j.caller(x))
 	}
 	p.end()
 	return p
 }
 
-// take is given each exchange, in the order sent, and returns what it shows.
-func (p *pass) take(x *evidence.Exchange, id *evidence.Identity) Kind {
+// take is given each exchange, in the order sent.
+func (p *pass) take(x *evidence.Exchange, id *evidence.Identity) {
 	now := p.stalls.dated(micros(x.Sent))
 	if p.advance(now); len(p.counters) >= p.sweepAt {
 		p.retire(now)
@@ -126,8 +128,9 @@ func (p *pass) take(x *evidence.Exchange, id *evidence.Identity) Kind {
 	for _, s := range v.stakes {
 		s.counter.open(s)
 	}
-	p.waiting.push(v)
-	return kind
+	if p.waiting.push(v); p.census != nil {
+		p.census.add(v, kind, r.ticket)
+	}
 }
 
 // end judges all that is left.

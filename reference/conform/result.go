@@ -46,17 +46,21 @@ type census struct {
 	timeline evidence.Timeline
 	replicas map[int]*evidence.Totals
 	probes   []evidence.Share
+	usage    usage
 }
 
-func newCensus(horizon micros) *census {
-	return &census{timeline: evidence.NewTimeline(evidence.Micros(horizon) + 1), replicas: map[int]*evidence.Totals{}}
+func (j *judge) newCensus() *census {
+	t := evidence.NewTimeline(evidence.Micros(j.horizon) + 1)
+	u := usage{step: micros(t.Step), steps: len(t.Other), tolerance: j.base().tolerance}
+	return &census{timeline: t, replicas: map[int]*evidence.Totals{}, usage: u}
 }
 
-func (c *census) add(x *evidence.Exchange, kind Kind) {
-	series := c.timeline.Other
+func (c *census) add(v *visit, kind Kind, ticket *reference.Ticket) {
+	x, series := v.Exchange, c.timeline.Other
 	switch kind {
 	case Admitted:
 		series = c.timeline.Admitted
+		c.usage.add(v, ticket)
 	case Rejected:
 		series = c.timeline.Rejected
 	default:
@@ -78,12 +82,15 @@ func (c *census) add(x *evidence.Exchange, kind Kind) {
 	kind.Count(&c.probes[i].Totals)
 }
 
-// fill sets the totals and the timeline.
+// fill sets the totals, the timeline and the peak of each rule.
 func (c *census) fill(r *evidence.Result) {
 	t := c.timeline
 	steps := min(int(c.duration/t.Step)+1, len(t.Other))
 	t.Admitted, t.Rejected, t.Other = t.Admitted[:steps], t.Rejected[:steps], t.Other[:steps]
 	r.Duration, r.Timeline, r.Groups = c.duration, t, c.probes
+	for i := range r.Rules {
+		r.Rules[i].Peak = c.usage.peakOf(i, steps)
+	}
 	for _, i := range slices.Sorted(maps.Keys(c.replicas)) {
 		r.Totals.Add(*c.replicas[i])
 		r.Replicas = append(r.Replicas, evidence.Share{Name: fmt.Sprint("replica ", i), Totals: *c.replicas[i]})

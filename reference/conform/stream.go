@@ -56,7 +56,8 @@ func NewStream(p *policies.Policy, history *evidence.History, length evidence.Mi
 }
 
 func (s *Stream) begin() {
-	s.census, s.strict, s.held, s.quickest = newCensus(s.horizon), s.newFields(0), nil, map[int]micros{}
+	s.census, s.strict, s.held, s.quickest = s.newCensus(), s.newFields(0), nil, map[int]micros{}
+	s.strict.sole[0].census = s.census
 }
 
 func (s *Stream) newFields(slack micros) fields {
@@ -93,9 +94,7 @@ func (s *Stream) take(x *evidence.Exchange, id *evidence.Identity) {
 	for _, f := range [...]*field{&s.strict.sole, &s.strict.crowded, &s.loose.sole, &s.loose.crowded, &s.alone, &s.apart} {
 		for _, p := range *f {
 			p.stalls = s.held
-			if kind := p.take(x, id); p == s.strict.sole[0] {
-				s.census.add(x, kind)
-			}
+			p.take(x, id)
 		}
 		if s.taken%reviewEvery == 0 {
 			f.prune()

@@ -146,7 +146,8 @@ type Explanation struct {
 	Others string `json:"others,omitempty"`
 }
 
-// A Peak is the most that one counter admitted in any span of one window.
+// A Peak is the most that one counter admitted in any span of one window. Of a
+// live target, it counts only the requests that were surely within one.
 type Peak struct {
 	Admitted int64 `json:"admitted"`
 	// Within is how long that took, starting At.
@@ -156,6 +157,10 @@ type Peak struct {
 	// its burst and one period's refill. Window is 0 for a concurrency rule.
 	Window Micros `json:"window_us"`
 	Limit  int64  `json:"limit"`
+	// Burst is the part of Limit that is a bucket's burst.
+	Burst int64 `json:"burst,omitempty"`
+	// Unit is what the rule counts, if not requests.
+	Unit string `json:"unit,omitempty"`
 	// Sampled says that only some counters were followed.
 	Sampled bool `json:"sampled,omitempty"`
 	// Usage is, for each step of the timeline, the most that any one counter
@@ -163,12 +168,19 @@ type Peak struct {
 	Usage []int64 `json:"usage,omitempty"`
 }
 
+// Load is the peak as a share of the limit.
+func (p *Peak) Load() float64 { return float64(p.Admitted) / float64(max(p.Limit, 1)) }
+
 // A Band is a header's values on one counter, inside the range that the policy
 // allowed for each.
 type Band struct {
 	Header string `json:"header"`
 	Rule   string `json:"rule"`
-	// Unit labels the values: "requests" or "seconds".
+	// Quantity is set if the header states several: "remaining", "reset".
+	Quantity string `json:"quantity,omitempty"`
+	// Absolute says that the header gave an instant, of which the values are the time left.
+	Absolute bool `json:"absolute,omitempty"`
+	// Unit labels the values: "seconds", "requests", or what else the rule counts.
 	Unit    string   `json:"unit"`
 	Samples []Sample `json:"samples"` // in time order, at most a few hundred
 }
