@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/limitrig/limitrig/policies/yamlfile"
@@ -17,11 +18,13 @@ type account struct {
 	fractions bool
 	// These are the first dates that prove each order, and that read both ways.
 	dayFirst, monthFirst, ambiguous sighting
+	// These are the first costs whose point may set thousands apart, and cannot.
+	grouped, decimal sighting
 }
 
 type sighting struct {
 	line int
-	date string
+	text string
 }
 
 func (a *account) noteDate(at stamp, date string) {
@@ -37,6 +40,23 @@ func (a *account) noteDate(at stamp, date string) {
 	}
 }
 
+var groupedByPoint = regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}$`)
+
+// notePoint takes a cost from a table with semicolons, which is how spreadsheets
+// save one where 1.200 is a whole number.
+func (a *account) notePoint(cost string) {
+	if a.decimal.line > 0 || !strings.Contains(cost, ".") {
+		return
+	}
+	first := &a.decimal
+	if groupedByPoint.MatchString(cost) {
+		first = &a.grouped
+	}
+	if first.line == 0 {
+		*first = sighting{a.lines, strings.Clone(cost)}
+	}
+}
+
 // add takes in the account of the lines that follow.
 func (a *account) add(next *account) {
 	for _, p := range next.problems[:min(len(next.problems), shownProblems-len(a.problems))] {
@@ -45,12 +65,14 @@ func (a *account) add(next *account) {
 	}
 	keep := func(first *sighting, later sighting) {
 		if first.line == 0 && later.line > 0 {
-			*first = sighting{a.lines + later.line, later.date}
+			*first = sighting{a.lines + later.line, later.text}
 		}
 	}
 	keep(&a.dayFirst, next.dayFirst)
 	keep(&a.monthFirst, next.monthFirst)
 	keep(&a.ambiguous, next.ambiguous)
+	keep(&a.grouped, next.grouped)
+	keep(&a.decimal, next.decimal)
 	for i, column := range next.found {
 		a.found[i] = cmp.Or(a.found[i], column)
 	}
@@ -68,10 +90,13 @@ func (a *account) check(requests int, format string) error {
 		return fmt.Errorf("%d of %d lines cannot be read as %s, such as line %d, shaped %q: %s", a.unreadable, a.unreadable+requests, format, p.Line, p.Shape, p.Reason)
 	case a.dayFirst.line > 0 && a.monthFirst.line > 0:
 		return fmt.Errorf("line %d has the day first (%s) and line %d the month (%s); write all dates one way, such as 2026-03-04",
-			a.dayFirst.line, yamlfile.Quote(a.dayFirst.date), a.monthFirst.line, yamlfile.Quote(a.monthFirst.date))
+			a.dayFirst.line, yamlfile.Quote(a.dayFirst.text), a.monthFirst.line, yamlfile.Quote(a.monthFirst.text))
 	case a.ambiguous.line > 0 && a.dayFirst.line == 0 && a.monthFirst.line == 0:
 		return fmt.Errorf("line %d: the date %s may have the day or the month first, and no other line shows which; give --dates %s or --dates %s",
-			a.ambiguous.line, yamlfile.Quote(a.ambiguous.date), DayFirst, MonthFirst)
+			a.ambiguous.line, yamlfile.Quote(a.ambiguous.text), DayFirst, MonthFirst)
+	case a.grouped.line > 0 && a.decimal.line == 0:
+		return fmt.Errorf("line %d: the point in the cost %s may set apart thousands or a fraction, and no other line shows which; "+
+			"save the table without thousands separators, or with commas between its columns", a.grouped.line, a.grouped.text)
 	}
 	return nil
 }

@@ -16,14 +16,14 @@ import (
 // usual lists the names that servers and people give to each field, best first.
 // A time of arrival goes before a time of logging.
 var usual = map[string]string{
-	"time": "request_creation_time StartUTC StartLocal start_time startedDateTime EdgeStartTimestamp msec timestamp(ms) timestamp ts " +
+	"time": "request_creation_time StartUTC StartLocal start_time started_at startedDateTime EdgeStartTimestamp msec timestamp(ms) timestamp ts " +
 		"time_iso8601 time_local datetime time time_utc timestamp_utc epoch unix_time event_time requested_at created_at date request_time",
 	"date":   "date day",
-	"method": "method request_method http_method cs-method verb http.method http.request.method httpRequest.requestMethod ClientRequestMethod",
+	"method": "method request_method http_method cs-method verb http.method http.request.method httpRequest.requestMethod ClientRequestMethod req.method",
 	"path": "request_uri RequestPath path uri url cs-uri-stem cs-uri request_url x-envoy-origin-path url.path http.url httpRequest.requestUrl " +
-		"ClientRequestURI request request_line endpoint route resource",
+		"ClientRequestURI request request_line endpoint route resource url.original req.url resourcePath",
 	"client": "request.client_ip client_ip ClientHost remote_addr remote_ip request.remote_ip request.remote_addr c-ip ip ip_address " +
-		"downstream_remote_address client_addr client_address remote_address remote_host source_ip src_ip httpRequest.remoteIp " +
+		"downstream_remote_address client_addr client_address remote_address remote_host source_ip src_ip httpRequest.remoteIp req.remoteAddress " +
 		"client x_forwarded_for http_x_forwarded_for client_id user_id user caller",
 	"key":          "api_key key x_api_key http_x_api_key api_key_id key_id api_token token",
 	"organisation": "organisation organization org organisation_id organization_id org_id",
@@ -107,7 +107,8 @@ func (s *source) read(line string, cells []string) string {
 	if s.pair != "" {
 		value = s.readPair(value)
 	}
-	if value == "-" || value == "REDACTED" { // Caddy and Traefik write this for every credential.
+	switch value {
+	case "-", "NULL", "null", `\N`, "N/A", "n/a", "#N/A", "REDACTED": // Caddy and Traefik write the last for every credential.
 		return ""
 	}
 	return value
@@ -211,9 +212,12 @@ func (f *format) lacks(fields []field) error {
 	return nil
 }
 
-// shownColumns masks the header if it may be a line of data, which has a time.
+// mayBeData reports whether the header has what looks like a time.
+func (f *format) mayBeData() bool { return slices.ContainsFunc(f.columns, manyDigits.MatchString) }
+
+// shownColumns masks the header if it may be a line of data.
 func (f *format) shownColumns() []string {
-	mayBeData := slices.ContainsFunc(f.columns, manyDigits.MatchString)
+	mayBeData := f.mayBeData()
 	var names []string
 	for _, name := range f.columns {
 		if mayBeData {

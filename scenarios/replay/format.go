@@ -1,8 +1,6 @@
 package replay
 
 import (
-	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +10,7 @@ import (
 type format struct {
 	name    string
 	columns []string
+	layout  *layout // if a line shows the format by itself
 	// split appends the cells of a line. It may stop once it has width of them.
 	split func(cells []string, line string, width int) []string
 	// header is the line that names the columns; the first skip lines end with it.
@@ -21,79 +20,71 @@ type format struct {
 	delimiter byte
 	// keys is set for JSON, which has any column that is asked for.
 	keys *jsonKeys
+	// only is what the line of a request holds, where other lines name a client too.
+	only string
 	// pairs says that a line may end in name=value fields, and utc that its times
 	// are in UTC although they do not say so.
 	pairs, utc bool
 	// ported says that the client always ends in a port.
 	ported bool
 
+	// inner is set where a collector has put each line of a log in the cell message.
+	inner   *format
+	message source
+
 	sources [][]source // by field
 	width   int
 }
 
-const w3cHeader = "#Fields:"
+const (
+	w3cHeader = "#Fields:"
 
-var (
-	commonLine = regexp.MustCompile(`^[^\s"]+ [^"\t]*\[\d[^\]]*\d:\d\d[^\]]*\]( |$)`)
-	albLine    = regexp.MustCompile(`^(https?|h2|grpcs|wss?) \d{4}-\d\d-\d\dT\S+ \S+ \S+:\d`)
+	albColumns = `time elb client target request_processing_time target_processing_time response_processing_time
+		elb_status_code target_status_code received_bytes sent_bytes request user_agent ssl_cipher ssl_protocol`
+	laterALBColumns = ` target_group_arn trace_id domain_name chosen_cert_arn matched_rule_priority request_creation_time actions_executed
+		redirect_url error_reason target:port_list target_status_code_list classification classification_reason conn_trace_id`
 
-	// The tenth field is where the format that nginx ships with has that header.
-	commonColumns = strings.Fields("client ident remote_user time request status bytes referer user_agent http_x_forwarded_for")
-	albColumns    = strings.Fields(`type time elb client target request_processing_time target_processing_time response_processing_time
-		elb_status_code target_status_code received_bytes sent_bytes request user_agent ssl_cipher ssl_protocol target_group_arn
-		trace_id domain_name chosen_cert_arn matched_rule_priority request_creation_time actions_executed redirect_url error_reason
-		target:port_list target_status_code_list classification classification_reason conn_trace_id`)
+	envoyHead    = `\[\d{4}-\d\d-\d\dT[^\]]+\] "[^"]*" \d+ [A-Za-z,-]+ `
+	envoyColumns = " bytes_received bytes_sent duration upstream_service_time x_forwarded_for user_agent request_id authority upstream_host"
 )
 
-// detect picks the format of the first line that shows one.
-func detect(head string, fields []field) (*format, error) {
-	const furthest = 200
-	if !strings.Contains(head, "\n") && strings.Contains(strings.TrimSpace(head), "\r") {
-		return nil, errors.New("its lines end in a bare carriage return; save it with LF or CRLF line ends")
-	}
-	var nearest *format
-	number := 0
-	for line := range strings.Lines(head) {
-		if number++; number > furthest {
-			break
-		}
-		line = trimLine(line)
-		if f := serverFormat(line, number); f != nil {
-			f.bind(fields)
-			return f, f.lacks(fields)
-		}
-		for _, f := range tableFormats(line, number) {
-			if f.bind(fields); f.lacks(fields) == nil {
-				return f, nil
-			}
-			if nearest == nil || len(f.columns) > len(nearest.columns) {
-				nearest = f
-			}
-		}
-	}
-	switch {
-	case strings.Contains(head, "\x00"):
-		return nil, errors.New("it is not text; unpack or export it first (only gzip is read as it is)")
-	case nearest != nil:
-		return nil, fmt.Errorf("taking line %d as the header: %w", nearest.skip, nearest.lacks(fields))
-	}
-	first, _, _ := strings.Cut(strings.TrimSpace(head), "\n")
-	return nil, fmt.Errorf("it is in no known format, and begins like %q; give a common, combined, ALB or CloudFront log, JSON lines, HAR, or CSV with a header", shape(first))
+// A layout is a format that a line shows by itself. But for a load balancer's, which
+// is stored as it is, anything may stand before the line.
+type layout struct {
+	line *regexp.Regexp
+	// of returns the format of a log that has these lines.
+	of func(lines []string) *format
 }
 
-func serverFormat(line string, number int) *format {
-	switch {
-	case strings.HasPrefix(strings.TrimSpace(line), "{"):
-		keys := &jsonKeys{cells: map[string]int{}}
-		return &format{name: "JSON", split: keys.split, keys: keys}
-	case strings.HasPrefix(line, w3cHeader):
-		return &format{name: "CloudFront or W3C", columns: strings.Fields(line[len(w3cHeader):]), split: splitW3C, header: line, skip: number, utc: true}
-	case albLine.MatchString(line):
-		return &format{name: "ALB", columns: albColumns, split: splitALB, ported: true}
-	case commonLine.MatchString(line):
-		return &format{name: "common or combined", columns: commonColumns, split: splitCommon, pairs: true}
+// layouts has the particular before the general.
+var layouts = []layout{
+	{regexp.MustCompile(`^\s*\{`), jsonFormat},
+	{regexp.MustCompile(`^(\S+:)?(https?|h2|grpcs|wss?) \d{4}-\d\d-\d\dT\S+ \S+ \S+:\d`),
+		fixed(format{name: "ALB", split: splitALB, ported: true}, "type "+albColumns+laterALBColumns)},
+	{regexp.MustCompile(`^\d{4}-\d\d-\d\dT\S+Z \S+ \S+:\d+ \S+ -?\d`),
+		fixed(format{name: "Classic ELB", split: splitWords, ported: true}, albColumns)},
+	{regexp.MustCompile(envoyHead + `\d+ \d+ \d+ \S+ "`),
+		fixed(format{name: "Envoy", split: splitEnvoy}, "start_time request response_code response_flags"+envoyColumns)},
+	{regexp.MustCompile(envoyHead + `\S+ \S+ "[^"]*" \d+ \d+ \d+ \S+ "`),
+		fixed(format{name: "Istio", split: splitEnvoy}, "start_time request response_code response_flags response_code_details "+
+			"connection_termination_details upstream_transport_failure_reason"+envoyColumns+" upstream_cluster upstream_local_address "+
+			"downstream_local_address downstream_remote_address requested_server_name route_name")},
+	{regexp.MustCompile(`:\d+ \[\d\d/\w{3}/\d{4}:[\d:]+\.\d{3}\] [^"]`),
+		fixed(format{name: "HAProxy", split: splitHAProxy, ported: true}, "client time request frontend backend capture1 capture2 capture3 capture4 capture5")},
+	{regexp.MustCompile(`^\s*[^\s"]+ [^"\t]*\[\d[^\]]*\d:\d\d[^\]]*\]( |$)`), commonFormat},
+	{regexp.MustCompile(`\{ *"[^"]+" *:`), jsonFormat},
+}
+
+func fixed(f format, columns string) func([]string) *format {
+	return func([]string) *format {
+		fresh := f
+		fresh.columns = strings.Fields(columns)
+		return &fresh
 	}
-	return nil
+}
+
+func w3cFormat(line string, number int) *format {
+	return &format{name: "CloudFront or W3C", columns: strings.Fields(line[len(w3cHeader):]), split: splitW3C, header: line, skip: number, utc: true}
 }
 
 // tableFormats lists the ways to take a line as a header, the widest first.
@@ -105,12 +96,21 @@ func tableFormats(line string, number int) (formats []*format) {
 			f.name = "TSV"
 		}
 		f.split = f.splitDelimited
-		if f.columns = f.split(nil, line, widest); len(f.columns) > 1 && slices.Max(f.columns) != "" {
+		f.columns = f.split(nil, line, widest)
+		if len(f.columns) > 1 && slices.Max(f.columns) != "" || delimiter == ',' && f.find(messageColumns...) != nil {
 			formats = append(formats, f)
 		}
 	}
 	slices.SortStableFunc(formats, func(a, b *format) int { return len(b.columns) - len(a.columns) })
 	return formats
+}
+
+// messageColumns are where Docker, journald, Loki, Splunk and the clouds keep a line.
+var messageColumns = []string{"log", "message", "textPayload", "line", "_raw"}
+
+// unwrap returns the line that a collector's line holds. It uses cells as its buffer.
+func (f *format) unwrap(cells []string, line string) string {
+	return trimLine(uncolour(f.message.read(line, f.split(cells[:0], line, f.message.cell+1))))
 }
 
 // trimLine drops the line end, and the mark that a joined file may start with.
@@ -119,4 +119,18 @@ func trimLine(line string) string {
 		line = line[:len(line)-1]
 	}
 	return strings.TrimPrefix(line, "\ufeff")
+}
+
+var colourCode = regexp.MustCompile(`\x1b\[[0-9;]*[mK]`)
+
+func coloured(text string) bool {
+	return strings.IndexByte(text, '\x1b') >= 0 || strings.IndexByte(text, 0) >= 0
+}
+
+// uncolour drops a terminal's colour codes, and the NULs that a crash or padding leaves.
+func uncolour(line string) string {
+	if !coloured(line) {
+		return line
+	}
+	return colourCode.ReplaceAllLiteralString(strings.ReplaceAll(line, "\x00", ""), "")
 }

@@ -12,6 +12,7 @@ import (
 type interner struct {
 	handles map[string]int32
 	texts   []string
+	size    int // of all texts, in bytes
 }
 
 func (in *interner) handle(text string) int32 {
@@ -21,7 +22,7 @@ func (in *interner) handle(text string) int32 {
 			in.handles = map[string]int32{}
 		}
 		handle, text = int32(len(in.texts)), strings.Clone(text)
-		in.handles[text], in.texts = handle, append(in.texts, text)
+		in.handles[text], in.texts, in.size = handle, append(in.texts, text), in.size+len(text)
 	}
 	return handle
 }
@@ -41,7 +42,7 @@ func (j *job) describeRoutes(has map[string]bool) {
 // describeCallers decodes what block.addValue wrote, and labels the secrets.
 func (j *job) describeCallers(has map[string]bool) {
 	var keys interner
-	clients := interner{make(map[string]int32, len(j.callers.texts)), make([]string, 0, len(j.callers.texts))}
+	clients := interner{handles: make(map[string]int32, len(j.callers.texts)), texts: make([]string, 0, len(j.callers.texts))}
 	secrets := make([]interner, len(j.fields))
 	t := j.table
 	t.Callers, t.attributes = make([]Caller, len(j.callers.texts)), make([][]attribute, len(j.callers.texts))

@@ -5,12 +5,13 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -38,6 +39,9 @@ func Read(ctx context.Context, names []string, p *policies.Policy, options Optio
 	if orders := options.Dates.Choices(); options.Dates != "" && !slices.Contains(orders, string(options.Dates)) {
 		return nil, fmt.Errorf("--dates: %q is not an order; %s", options.Dates, yamlfile.Suggest(string(options.Dates), orders))
 	}
+	if err := checkNames(names); err != nil {
+		return nil, err
+	}
 	j := &job{Options: options, policy: p, fields: fields, table: &Table{}}
 	done := make(chan error, 1)
 	go func() { done <- j.run(ctx, names) }()
@@ -52,6 +56,27 @@ func Read(ctx context.Context, names []string, p *policies.Policy, options Optio
 		return nil, err
 	}
 	return j.table, nil
+}
+
+// checkNames finds a log that is missing or repeated, before the others are read.
+func checkNames(names []string) error {
+	var seen []os.FileInfo
+	for _, name := range names {
+		info, err := os.Stat(name)
+		if name == "-" {
+			continue
+		} else if failure, ok := errors.AsType[*fs.PathError](err); ok {
+			return fmt.Errorf("%s: %w; give the path of a log, or - for standard input", name, failure.Err)
+		}
+		switch {
+		case info.IsDir():
+			return fmt.Errorf("%s is a folder; name the logs in it, as with %s", name, filepath.Join(name, "*"))
+		case info.Mode().IsRegular() && slices.ContainsFunc(seen, func(other os.FileInfo) bool { return os.SameFile(info, other) }):
+			return fmt.Errorf("%s is given twice, so its requests would count twice; name each log once", name)
+		}
+		seen = append(seen, info)
+	}
+	return nil
 }
 
 // A job is one call of Read.
@@ -145,10 +170,10 @@ func unpack(input io.Reader) (lines io.Reader, har bool, err error) {
 		head, _ = buffered.Peek(buffered.Size())
 	}
 	if har = harStart.Match(head); har || arrayStart.Match(head) {
-		return &entries{decoder: json.NewDecoder(buffered), har: har}, har, nil
+		return newEntries(buffered, har, false), har, nil
 	}
 	if indentedStart.Match(head) {
-		return &entries{decoder: json.NewDecoder(buffered), bare: true}, false, nil
+		return newEntries(buffered, false, true), false, nil
 	}
 	return buffered, false, nil
 }

@@ -84,55 +84,6 @@ func columns(pairs ...string) Options {
 	return options
 }
 
-const (
-	common = `192.0.2.1 - - [14/Mar/2026:13:00:01 +0100] "GET /a?t=SECRET HTTP/1.1" 200 5`
-	alb    = `h2 2026-03-14T12:00:09.000000Z app/lb/1 192.0.2.1:4000 10.0.0.1:80 0.0 8.0 0.0 200 200 1 2 "GET https://u:SECRET@x.example:443/a?t=SECRET HTTP/2.0" ` +
-		`"a \"b\" c" - - arn "Root=1" "x.example" "-" 0 2026-03-14T12:00:01.000000Z "forward" "-" "-"`
-	har = `{"log": {"version": "1.2", "pages": [{"title": "entries"}], "entries": [
-		{"startedDateTime": "2026-03-14T12:00:01.000Z", "time": 5, "request": {"method": "GET", "url": "https://x.example/a?t=SECRET", "headers": [{"name": "x-key", "value": "SECRET"}]}},
-		{"startedDateTime": "2026-03-14T12:00:02.000Z", "request": {"method": "GET", "url": "data:image/png;base64,AA"}}]}}`
-)
-
-// samples each hold the same request.
-var samples = map[string]string{
-	"common":         common,
-	"combined":       common + ` "-" "a \"b\"" 0.003 up=1`,
-	"cut off":        common[:len(common)-20],
-	"virtual host":   "x.example:443 " + common,
-	"syslog":         "Mar 14 12:00:01 web nginx: " + common,
-	"user":           strings.Replace(common, "- -", "- two words", 1),
-	"proxied":        strings.Replace(common, " - -", ", 10.0.0.1 - -", 1),
-	"ALB":            alb,
-	"nginx":          `{"time_local":"14/Mar/2026:12:00:01 +0000","host":"x.example","remote_addr":"192.0.2.1","request":"GET /a?t=SECRET HTTP/1.1","request_time":"0.1"}`,
-	"Caddy":          `{"ts":1773489601.0,"request":{"remote_ip":"10.0.0.1","client_ip":"192.0.2.1","method":"GET","host":"x.example","uri":"/a?t=SECRET"}}`,
-	"Envoy":          `{"start_time":"2026-03-14T12:00:01.000Z","method":"GET","path":"/a","x_forwarded_for":null,"downstream_remote_address":"192.0.2.1:4000"}`,
-	"Traefik":        `{"ClientAddr":"10.0.0.1:1","ClientHost":"192.0.2.1","RequestMethod":"GET","RequestPath":"/a","StartUTC":"2026-03-14T12:00:01Z","time":"2026-03-14T12:00:09Z"}`,
-	"cut JSON":       `{"ts":1773489601,"request":{"remote_ip":"192.0.2.1","method":"GET","uri":"/a","client_ip":"192.0.`,
-	"array":          "[\n{\"time\": 1773489601000,\n\"ip\": \"::ffff:192.0.2.1\", \"method\": \"get\", \"url\": \"/%61\"}\n]",
-	"CloudFront":     "#Version: 1.0\n#Fields: date time x-edge-location c-ip cs-method cs(Host) cs-uri-stem cs-uri-query\n2026-03-14\t12:00:01\tLHR\t192.0.2.1\tGET\tx.example\t/a\tt=SECRET",
-	"TSV":            "host\tlogname\ttime\tmethod\turl\n192.0.2.1\t-\t1773489601\tGET\t/a",
-	"parsed":         "host,ident,user,time,request\n192.0.2.1,-,bob,[14/Mar/2026:12:00:01 +0000],GET /a HTTP/1.1",
-	"cut ALB":        strings.Replace(alb[:strings.LastIndex(alb, ":01.")], ":09.", ":01.", 1),
-	"indented":       "{\n  \"ts\": 1773489601,\n  \"ip\": \"192.0.2.1\",\n  \"request\": \" GET /a \"\n}\n",
-	"cut at a quote": `{"ts":1773489601,"request":"GET /a","ip":"192.0.2.1"`,
-	"CSV":            "note,Timestamp,Host,Client IP,Method,Path\n\"two\nlines, \"\"quoted\"\"\",2026-03-14 12:00:01,x.example,192.0.2.1,get,/a;jsessionid=SECRET",
-	"spreadsheet":    "Traffic, March;;;;\n;;;;\nDate;Time;IP;METHOD;URL\n14.03.2026;12:00:01,0;192.0.2.1;GET;/a\n;;;;",
-}
-
-func TestEveryFormatHoweverSaved(t *testing.T) {
-	for name, log := range samples {
-		t.Run(name, func(t *testing.T) {
-			windows := "\ufeff\r\n" + strings.ReplaceAll(log, "\n", "\r\n") + "\r\n\r\n"
-			wide := "\xff\xfe" + strings.Join(strings.Split(log, ""), "\x00") + "\x00"
-			for _, saved := range []string{log, windows, wide, zip(windows)} {
-				table := read(t, saved, "", Options{})
-				equal(t, show(table), "1s [ip:192.0.2.1] GET /a")
-				equal(t, table.Files[0].Unreadable, 0)
-			}
-		})
-	}
-}
-
 func TestTimes(t *testing.T) {
 	for _, text := range []string{
 		"1773489600", "1773489600000", "1773489600000000", "1773489600000000000", "20260314120000", "20260314T120000Z",
@@ -184,6 +135,9 @@ func TestAttributesAndSecrets(t *testing.T) {
 		{common, "", columns("client", "?t"), "1s [ip:<client 1>] GET /a"},
 		{common + ` "-" "-" acme k="SECRET"`, "", columns("organisation", "10", "key", "k"), "1s [ip:192.0.2.1 key:<key 1> organisation:acme] GET /a"},
 		{samples["CloudFront"], "identify: {key: {query: t}}", Options{}, "1s [ip:192.0.2.1 key:<key 1>] GET /a"},
+		{haproxy, "", columns("key", "capture2"), "1s [ip:192.0.2.1 key:<key 1>] GET /a"},
+		{"1773489601,a\n1773489602,b", "", columns("time", "1", "client", "2"), "1s [ip:a]\n2s [ip:b]"},
+		{"time;ip;cost\n1773489601;a;1.200\n1773489602;a;0.5", costly, Options{}, "1s [ip:a size:1.200]\n2s [ip:a size:0.5]"},
 		{har, "identify: {key: {header: X-Key}}", Options{}, "1s [ip:browser key:<key 1>] GET /a"},
 		{`{"ts":1773489601,"ip":"a","http_cookie":"x=1; s=SECRET"}`, "identify: {key: {cookie: s}}", Options{}, "1s [ip:a key:<key 1>]"},
 		{`{"ts":1773489601,"ip":"a","request":{"headers":{"X-Size":["3"]}}}`, costly, Options{}, "1s [ip:a size:3]"},
@@ -196,6 +150,9 @@ func TestAttributesAndSecrets(t *testing.T) {
 		if all := fmt.Sprint(*table); strings.Contains(all, "SECRET") {
 			t.Errorf("the table holds a secret: %s", all)
 		}
+	}
+	if _, err := try(t, "time;ip;cost\n1773489601;a;1.200", costly, Options{}); err == nil || !strings.Contains(err.Error(), "line 2: the point") {
+		t.Errorf("an ambiguous cost gave %v", err)
 	}
 	equal(t, read(t, "time,key\n1773489601,k", costly, Options{}).Lacks(policy(t, costly), policy(t, costly).Rules[0]), []string{"ip", "size"})
 }
@@ -224,12 +181,14 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{"SECRET words", Options{}, "no known format"},
 		{"PK\x03\x04\x00", Options{}, "not text"},
 		{common + "\r" + common, Options{}, "carriage return"},
-		{"1773489601,SECRET", Options{}, "--column time=COLUMN"},
+		{"1773489601,SECRET", Options{}, "--column time=1"},
 		{"time,who\n1773489601,a", Options{}, `--column client=COLUMN, and use one of: time, who`},
 		{"time,ip\nSECRET,a\nSECRET,b\n1773489601,c", Options{}, "2 of 3 lines cannot be read as CSV, such as line 2"},
 		{"time,ip\n03/04/2026 10:00,a", Options{}, `line 2: the date "03/04/2026" may have`},
 		{"time,ip\n13/04/2026 10:00,a\n04/13/2026 10:00,a", Options{}, "line 2 has the day first"},
 		{common + "\n" + strings.Repeat("x", 3*MaxLine), Options{}, "line 2: the line is longer"},
+		{strings.Repeat("\x00", 257) + "ustar\x00" + common, Options{}, "tar archive"},
+		{common + strings.Repeat("\n", maxIdle+blockSize), Options{}, "only 1 of its first"},
 		{zip(common)[:50], Options{}, "cannot be read to its end"},
 		{har[:len(har)-30], Options{}, "cut off after 1 entries"},
 		{samples["CloudFront"] + "\n#Fields: date c-ip", Options{}, "line 4: the columns change"},
@@ -258,6 +217,9 @@ func TestSeveralFilesAreMergedStably(t *testing.T) {
 		}
 		names = append(names, filepath.Join(t.TempDir(), fmt.Sprint(i)))
 		must(t, os.WriteFile(names[i], log, 0o600))
+	}
+	if _, err := Read(t.Context(), append(names, names[0]), policy(t, ""), Options{}); err == nil || !strings.Contains(err.Error(), "given twice") {
+		t.Errorf("a repeated log gave %v", err)
 	}
 	table, err := Read(t.Context(), names, policy(t, ""), Options{})
 	must(t, err)

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,8 @@ type scan struct {
 	// committed is closed when the last block that was cut has been committed.
 	committed chan struct{}
 
+	// first is the number of rows that earlier logs gave.
+	first int
 	account
 	swaps []swap
 }
@@ -40,19 +43,18 @@ func (j *job) readFile(ctx context.Context, input io.Reader) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	s := &scan{job: j, input: lines, committed: make(chan struct{}), account: account{found: make([]string, len(j.fields))}}
+	s := &scan{job: j, input: lines, first: j.table.Len(), committed: make(chan struct{}), account: account{found: make([]string, len(j.fields))}}
 	close(s.committed)
 	head, err := s.fill(j.blocks[0].buffer)
 	if s.carry = []byte(head); err != nil || s.ended && strings.TrimSpace(head) == "" {
 		return File{Format: "empty"}, err
 	}
-	if s.format, err = detect(strings.Clone(head), j.fields); err != nil {
+	if s.format, err = j.detect(strings.Clone(head)); err != nil {
 		return File{}, err
 	}
 	if s.skip = s.format.skip; har {
 		s.format.name = "HAR"
 	}
-	first := j.table.Len()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var workers sync.WaitGroup
@@ -63,14 +65,11 @@ func (j *job) readFile(ctx context.Context, input io.Reader) (File, error) {
 	if err := context.Cause(ctx); err != nil {
 		return File{}, err
 	}
-	return s.finish(j.table.Len() - first)
+	return s.finish()
 }
 
 func (s *scan) work(ctx context.Context, stop context.CancelCauseFunc, b *block) {
-	b.format, b.clock = s.format, clock{zone: s.Zone, order: s.Dates}
-	if s.format.utc {
-		b.clock.zone = nil
-	}
+	b.use(s.format)
 	for more := true; more && ctx.Err() == nil; {
 		s.cutting.Lock()
 		text, err := s.cut(b.buffer)
@@ -83,7 +82,7 @@ func (s *scan) work(ctx context.Context, stop context.CancelCauseFunc, b *block)
 		s.commit(b)
 		if lineErr != nil {
 			stop(fmt.Errorf("line %d: %w", s.lines, lineErr))
-		} else if err != nil {
+		} else if err = cmp.Or(err, s.checkSize()); err != nil {
 			stop(err)
 		}
 		close(done)
@@ -127,6 +126,26 @@ func (s *scan) commit(b *block) {
 	s.add(&b.account)
 }
 
+// Limits on what is read, far above real use. They stop a small archive that unpacks
+// without end.
+const (
+	maxRequests = 500_000_000
+	maxNames    = 1 << 30    // bytes of distinct callers, and of distinct paths
+	maxIdle     = 10_000_000 // lines without a request, beyond ten for each with one
+)
+
+func (s *scan) checkSize() error {
+	switch requests := s.table.Len() - s.first; {
+	case s.table.Len() > maxRequests:
+		return fmt.Errorf("the logs hold more than the limit of %d million requests; replay a part of them", maxRequests/1_000_000)
+	case max(s.callers.size, s.routes.size) > maxNames:
+		return fmt.Errorf("the distinct callers or paths take more than the limit of %d GiB; replay a part of the logs", maxNames>>30)
+	case s.lines-requests > maxIdle+10*requests:
+		return cmp.Or(s.check(requests, s.format.name), fmt.Errorf("only %d of its first %d lines are requests; leave out the others, as with grep", requests, s.lines))
+	}
+	return nil
+}
+
 func (s *scan) noteSwap(row int, by int64) {
 	if last := len(s.swaps) - 1; last >= 0 && s.swaps[last].to == row && s.swaps[last].by == by {
 		s.swaps[last].to++
@@ -135,7 +154,8 @@ func (s *scan) noteSwap(row int, by int64) {
 	}
 }
 
-func (s *scan) finish(requests int) (File, error) {
+func (s *scan) finish() (File, error) {
+	requests := s.table.Len() - s.first
 	if s.monthFirst.line > 0 {
 		for _, swap := range s.swaps {
 			for i := swap.from; i < swap.to; i++ {

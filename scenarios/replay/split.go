@@ -1,40 +1,10 @@
 package replay
 
 import (
-	"encoding/csv"
+	"slices"
+	"strconv"
 	"strings"
 )
-
-// splitCommon cuts `client ident user [time] "request" ...`.
-func splitCommon(cells []string, line string, width int) []string {
-	const anonymous = " - - ["
-	var client, rest string
-	ident, user := "-", "-"
-	if i := strings.IndexByte(line, ' '); i > 0 && strings.HasPrefix(line[i:], anonymous) {
-		client, rest = line[:i], line[i+len(anonymous):]
-	} else {
-		var head string
-		head, rest, _ = strings.Cut(line, " [")
-		client, ident, user = splitCommonHead(strings.TrimSpace(head))
-	}
-	end := strings.IndexByte(rest, ']')
-	if end < 0 { // A time that is cut off may have lost its zone.
-		return cells
-	}
-	return splitWords(append(cells, client, ident, user, rest[:end]), rest[end+1:], width)
-}
-
-// splitCommonHead allows for a virtual host or a syslog prefix before the client,
-// a list of forwarded addresses in its place, and spaces in the user's name.
-func splitCommonHead(head string) (client, ident, user string) {
-	head = strings.ReplaceAll(head, ", ", ",")
-	if before, user, found := strings.Cut(head, " - "); found {
-		return before[strings.LastIndexByte(before, ' ')+1:], "-", user
-	}
-	client, head, _ = strings.Cut(head, " ")
-	ident, user, _ = strings.Cut(head, " ")
-	return client, ident, user
-}
 
 // splitWords cuts at spaces outside quotes. A backslash escapes a quote.
 func splitWords(cells []string, line string, width int) []string {
@@ -45,7 +15,7 @@ func splitWords(cells []string, line string, width int) []string {
 		case '"':
 			line = line[1:]
 			end = closingQuote(line)
-			cells = append(cells, line[:end])
+			cells = append(cells, unescape(line[:end]))
 		default:
 			if end = strings.IndexByte(line, ' '); end < 0 {
 				end = len(line)
@@ -55,6 +25,16 @@ func splitWords(cells []string, line string, width int) []string {
 		line = line[min(end+1, len(line)):]
 	}
 	return cells
+}
+
+// unescape undoes the escapes of nginx and Apache, such as \x22 and \".
+func unescape(text string) string {
+	if strings.IndexByte(text, '\\') >= 0 {
+		if plain, err := strconv.Unquote(`"` + text + `"`); err == nil {
+			return plain
+		}
+	}
+	return text
 }
 
 func closingQuote(text string) int {
@@ -97,70 +77,29 @@ func splitW3C(cells []string, line string, width int) []string {
 	return cells
 }
 
-// splitDelimited cuts a CSV record. Unlike encoding/csv it works on any line of a
-// file alone, so a line cut off inside quotes does not swallow those after it.
-func (f *format) splitDelimited(cells []string, line string, width int) []string {
-	for len(cells) < width {
-		quoted := ""
-		if text := strings.TrimLeft(line, " "); strings.HasPrefix(text, `"`) {
-			quoted, line = unquote(text[1:])
-		}
-		end := strings.IndexByte(line, f.delimiter)
-		if end < 0 {
-			return append(cells, strings.TrimSpace(quoted+line))
-		}
-		cells, line = append(cells, strings.TrimSpace(quoted+line[:end])), line[end+1:]
+// splitEnvoy cuts `[time] "request" ...`.
+func splitEnvoy(cells []string, line string, width int) []string {
+	head, _, found := strings.Cut(line, `] "`)
+	if !found {
+		return cells
+	}
+	return splitWords(append(cells, head[strings.LastIndexByte(head, '[')+1:]), line[len(head)+1:], width)
+}
+
+// splitHAProxy cuts `client [time] frontend backend ... {captured|headers} "request"`.
+// HAProxy escapes the quotes, braces and bars in what it logs.
+func splitHAProxy(cells []string, line string, _ int) []string {
+	head, time, rest, _ := cutAtTime(line)
+	rest, request, _ := strings.Cut(strings.TrimPrefix(rest, " "), `"`)
+	frontend, rest, _ := strings.Cut(rest, " ")
+	if strings.HasSuffix(frontend, ":") { // It reports a connection that failed.
+		return cells
+	}
+	backend, rest, _ := strings.Cut(rest, " ")
+	cells = append(cells, withoutOrigin(head[strings.LastIndexByte(head, ' ')+1:]), time, strings.TrimSuffix(request, `"`), frontend, backend)
+	_, rest, _ = strings.Cut(rest, "{")
+	if captured, _, whole := strings.Cut(rest, "}"); whole {
+		return slices.AppendSeq(cells, strings.SplitSeq(captured, "|"))
 	}
 	return cells
-}
-
-// unquote reads up to a closing quote, where a doubled quote stands for one.
-func unquote(text string) (value, rest string) {
-	for i := 0; i < len(text); i++ {
-		if text[i] == '"' {
-			if i++; i == len(text) || text[i] != '"' {
-				return strings.ReplaceAll(text[:i-1], `""`, `"`), text[i:]
-			}
-		}
-	}
-	return text, ""
-}
-
-// maxRecord bounds a CSV record that has line breaks inside quotes.
-const maxRecord = 16 << 10
-
-func oddQuotes(text string) bool { return strings.Count(text, `"`)%2 == 1 }
-
-// recordEnd returns the length of the CSV record that text begins with, given that
-// of its first line. Lines are joined only if they make a whole, valid record.
-func (f *format) recordEnd(text string, first int) int {
-	if first > maxRecord || !oddQuotes(text[:first]) {
-		return first
-	}
-	end := first
-	for line := range strings.Lines(text[first:min(len(text), maxRecord)]) {
-		if end += len(line); oddQuotes(line) {
-			strict := csv.NewReader(strings.NewReader(text[:end]))
-			strict.Comma, strict.FieldsPerRecord = rune(f.delimiter), len(f.columns)
-			if _, err := strict.Read(); err == nil && strict.InputOffset() == int64(end) {
-				return end
-			}
-			break
-		}
-	}
-	return first
-}
-
-// blockEnd returns where to end a block so that no line or record is divided, or 0
-// if text has no line end.
-func (f *format) blockEnd(text string) int {
-	end := strings.LastIndexByte(text, '\n') + 1
-	if f.delimiter == 0 || end < 2*maxRecord || !strings.Contains(text[end-maxRecord:], `"`) {
-		return end
-	}
-	at := 0
-	for at < end-maxRecord {
-		at += f.recordEnd(text[at:end], strings.IndexByte(text[at:], '\n')+1)
-	}
-	return at
 }
