@@ -3,8 +3,10 @@ package report
 import (
 	"math"
 	"strconv"
+	"strings"
 
 	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
 
 	"github.com/limitrig/limitrig/reference/evidence"
 )
@@ -39,19 +41,72 @@ func roundCount(least float64) float64 {
 
 // setCountAxis spans at least from..to, with up to about n whole-number ticks.
 func setCountAxis(axis *plot.Axis, label string, from, to float64, n int) {
-	axis.Label.Text, axis.Min, axis.Max = label, from, max(to, from+1)
-	step := roundCount((axis.Max - axis.Min) / float64(n))
-	setTicks(axis, step, n, countLabel)
+	axis.Label.Text, axis.Min, axis.Max = label, from, max(to, math.Ceil(from)+1)
+	axis.Tick.Marker = multiples(axis.Min, axis.Max, roundCount((axis.Max-axis.Min)/float64(n)), n, countLabel)
 }
 
 // setTimeAxis spans at least from..to, in microseconds, with up to about n ticks
-// at round times, in the largest unit that keeps them whole.
+// at round times.
 func setTimeAxis(axis *plot.Axis, from, to float64, n int) {
-	axis.Min, axis.Max = from, max(to, from+float64(millisecond))
+	axis.Min, axis.Max = from, max(to, from+float64(2*millisecond))
 	step := timeStep((axis.Max - axis.Min) / float64(n))
 	unit, unitName := timeUnit(step)
+	if unit < second && axis.Max > float64(second) {
+		unit, unitName = timeUnit(float64(second))
+	}
 	axis.Label.Text = "time from the start (" + unitName + ")"
-	setTicks(axis, step, n, func(v float64) string { return countLabel(v / float64(unit)) })
+	axis.Tick.Marker = multiples(axis.Min, axis.Max, step, n, func(v float64) string { return countLabel(v / float64(unit)) })
+}
+
+// setLogAxis takes logarithms to base 10, and marks up to about n round numbers from 1.
+func setLogAxis(axis *plot.Axis, label string, from, to float64, n int) {
+	factors, stride := []float64{1, 2, 5}, max(math.Ceil((to-from)/float64(n)), 1)
+	if 3*(to-from) > float64(n+1) {
+		factors = factors[:1]
+	}
+	var ticks plot.ConstantTicks
+	for power := max(math.Floor(from), 0); power <= to; power += stride {
+		for _, factor := range factors {
+			if at := power + math.Log10(factor); at >= from && at <= to {
+				ticks = append(ticks, plot.Tick{Value: at, Label: countLabel(factor * math.Pow(10, power))})
+			}
+		}
+	}
+	if len(ticks) < 3 && to-from < 1 { // On so short a stretch, even steps look nearly even.
+		low, high := math.Pow(10, from), math.Pow(10, to)
+		ticks = multiples(low, high, roundCount((high-low)/float64(n)), n, countLabel)
+		for i := range ticks {
+			ticks[i].Value = math.Log10(ticks[i].Value)
+		}
+	}
+	axis.Label.Text, axis.Min, axis.Max, axis.Tick.Marker = label, from, to, ticks
+}
+
+// setListAxis places items at 0, 1, 2 and so on across the plot.
+func (s *sheet) setListAxis(label string, items []string) {
+	ticks := make(plot.ConstantTicks, len(items))
+	for i, item := range items {
+		ticks[i] = plot.Tick{Value: float64(i), Label: abridge(item, s.labelLength/2)}
+	}
+	s.X.Label.Text, s.X.Min, s.X.Max, s.X.Tick.Marker = label, -0.5, float64(len(items))-0.5, ticks
+}
+
+// spaceTicks drops ticks across the plot until their labels have room.
+func (s *sheet) spaceTicks() {
+	const margin, gap = 70, 8 // for the upright axis, and between labels
+	ticks, stride := s.X.Tick.Marker.Ticks(s.X.Min, s.X.Max), 1
+	for i := 0; i+stride < len(ticks); i++ {
+		a, b := ticks[i], ticks[i+stride]
+		room := vg.Length(s.X.Norm(b.Value)-s.X.Norm(a.Value)) * (s.width - margin)
+		if room < (breadth(s.X.Tick.Label, a.Label)+breadth(s.X.Tick.Label, b.Label))/2+gap {
+			i, stride = -1, int(roundCount(float64(stride+1)))
+		}
+	}
+	var kept plot.ConstantTicks
+	for i := 0; i < len(ticks); i += stride {
+		kept = append(kept, ticks[i])
+	}
+	s.X.Tick.Marker = kept
 }
 
 func timeStep(least float64) float64 {
@@ -78,16 +133,15 @@ func timeUnit(step float64) (evidence.Micros, string) {
 	}
 }
 
-// setTicks marks the multiples of step. It counts to n rather than adding until
+// multiples marks the multiples of step. It counts to n rather than adding until
 // the end, which a step lost in rounding would never reach.
-func setTicks(axis *plot.Axis, step float64, n int, label func(float64) string) {
-	var ticks plot.ConstantTicks
+func multiples(from, to, step float64, n int, label func(float64) string) (ticks plot.ConstantTicks) {
 	for i := range n + 1 {
-		if v := (math.Ceil(axis.Min/step) + float64(i)) * step; v <= axis.Max {
+		if v := (math.Ceil(from/step) + float64(i)) * step; v <= to {
 			ticks = append(ticks, plot.Tick{Value: v, Label: label(v)})
 		}
 	}
-	axis.Tick.Marker = ticks
+	return ticks
 }
 
 func countLabel(v float64) string {
@@ -96,6 +150,8 @@ func countLabel(v float64) string {
 		return strconv.FormatFloat(v, 'g', 4, 64)
 	case size >= 1e6 && math.Mod(v, 1e5) == 0:
 		return english.Sprint(v/1e6) + "M"
+	case v != math.Trunc(v):
+		return strings.TrimRight(english.Sprintf("%.3f", v), "0")
 	default:
 		return number(int64(v))
 	}

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"gonum.org/v1/plot/plotter"
@@ -14,49 +13,60 @@ import (
 // maxValue bounds what is plotted to where float64 still counts in ones.
 const maxValue = 1e15
 
-// bandCharts returns a chart for each band with samples. Those with violations
-// come first, where a full page cannot crowd them out.
-func bandCharts(bands []evidence.Band) []chart {
-	var violated, clean []chart
-	for _, band := range bands {
+// bandCharts returns a chart for each band with samples.
+func bandCharts(r *evidence.Result) (violated, clean []chart) {
+	for _, band := range r.Bands {
 		switch {
 		case slices.ContainsFunc(band.Samples, isViolation):
-			violated = append(violated, bandChart(band))
+			violated = append(violated, bandChart(band, r.Timeline))
 		case len(band.Samples) > 0:
-			clean = append(clean, bandChart(band))
+			clean = append(clean, bandChart(band, r.Timeline))
 		}
 	}
-	return append(violated, clean...)
+	return violated, clean
 }
 
 func isViolation(s evidence.Sample) bool { return s.Violation }
 
-func bandChart(band evidence.Band) chart {
-	title, allowed := name(band.Header), "allowed"
-	if band.Unit == "seconds" {
-		title, allowed = title+" against the true wait,", "true wait, as closely as the run could tell"
+// bandName writes "Retry-After", or "reset in RateLimit".
+func bandName(band evidence.Band) string { return join(" in ", name(band.Quantity), name(band.Header)) }
+
+func bandChart(band evidence.Band, t evidence.Timeline) chart {
+	title, waits := bandName(band), band.Unit == "seconds"
+	if waits {
+		title += " against the true wait,"
 	}
 	return chart{
 		title:   join(" under ", title, name(band.Rule)),
-		caption: bandCaption(band.Samples),
+		caption: bandCaption(band),
 		height:  240,
 		compose: func(s *sheet) {
-			points := thin(s.placeSamples(band.Samples, band.Unit == "seconds"), s.marks)
+			points, timed := s.placeSamples(band.Samples, waits)
+			points = thin(points, s.marks)
 			low, high := valueRange(points)
-			setCountAxis(&s.Y, clip(cmp.Or(band.Unit, "value"), narrow.labelLength), low, high, countTicks)
-			s.Add(&plotter.Grid{Horizontal: gridLine})
-			s.addPoints(points, allowed)
+			setCountAxis(&s.Y, abridge(cmp.Or(band.Unit, "value"), narrow.labelLength), low, high, countTicks)
+			if s.Add(&plotter.Grid{Horizontal: gridLine}); timed {
+				s.addMarkers(t)
+			}
+			s.addRanges(points)
+			s.addPoints(points)
 		},
 	}
 }
 
-func bandCaption(samples []evidence.Sample) string {
-	seen := fmt.Sprintf("%s on one counter, from %s to %s",
-		counted(len(samples), "value"), instant(samples[0].At), instant(samples[len(samples)-1].At))
+func bandCaption(band evidence.Band) string {
+	samples, verdict := band.Samples, ", with no violation."
 	if i := slices.IndexFunc(samples, isViolation); i >= 0 {
-		return fmt.Sprintf("%s. The first violation is at %s.", seen, instant(samples[i].At))
+		verdict = ". The first violation is at " + instant(samples[i].At) + "."
 	}
-	return seen + ", with no violation."
+	caption := counted(max(band.Seen, len(samples)), "value") + " on one counter, from " + instant(samples[0].At) + verdict
+	if band.Seen > len(samples) || len(samples) > wide.marks {
+		caption += " Not all are drawn."
+	}
+	if band.Absolute {
+		caption += " Each is an instant, shown as the time left until it."
+	}
+	return caption
 }
 
 // A point is a sample of bounded size, placed at x.
@@ -68,9 +78,9 @@ type point struct {
 // placeSamples sets the horizontal axis and places samples on it: waits by time,
 // unless they came in bursts, each of which would fall on one upright line. Counts
 // move with each response, so they go in order.
-func (s *sheet) placeSamples(samples []evidence.Sample, waits bool) []point {
+func (s *sheet) placeSamples(samples []evidence.Sample, waits bool) (points []point, timed bool) {
 	bound := func(v float64) float64 { return clamp(v, -maxValue, maxValue) }
-	points := make([]point, len(samples))
+	points = make([]point, len(samples))
 	from, to := maxValue, -maxValue
 	for i, sample := range samples {
 		sample.Value, sample.Low, sample.High = bound(sample.Value), bound(sample.Low), bound(sample.High)
@@ -80,23 +90,23 @@ func (s *sheet) placeSamples(samples []evidence.Sample, waits bool) []point {
 	if waits && to > from && spreadOut(points, from, to) {
 		margin := (to - from) / 50
 		setTimeAxis(&s.X, from-margin, to+margin, s.ticks)
-		return points
+		return points, true
 	}
 	for i := range points {
 		points[i].x = float64(i + 1)
 	}
-	setCountAxis(&s.X, "responses, in time order", 0, float64(len(points)+1), s.ticks)
-	return points
+	setCountAxis(&s.X, "samples, in time order", 0, float64(len(points)+1), s.ticks)
+	return points, false
 }
 
-// spreadOut reports whether points fill most of the columns that they could.
+// spreadOut reports whether points fill a third of the columns that they could.
 func spreadOut(points []point, from, to float64) bool {
 	const columns = 100
 	filled := map[int]bool{}
 	for _, p := range points {
 		filled[int((p.x-from)/(to-from)*columns)] = true
 	}
-	return 4*len(filled) > 3*min(len(points), columns)
+	return 3*len(filled) > min(len(points), columns)
 }
 
 // thin keeps at most limit points, evenly. It keeps a violation over its neighbours.
@@ -117,7 +127,7 @@ func valueRange(points []point) (low, high float64) {
 		low, high = min(low, p.Value, max(p.Low, 0)), max(high, p.Value, p.Low)
 		ceiling = max(ceiling, p.High)
 	}
-	// Zero is the natural floor, unless the values are far from it, as Unix times are.
+	// Zero is the natural floor, unless it would flatten the values.
 	if low < 1000*(high-low+1) {
 		low = min(low, 0)
 	}
@@ -127,21 +137,31 @@ func valueRange(points []point) (low, high float64) {
 	return low - room, high + room
 }
 
-func (s *sheet) addPoints(points []point, rangeLabel string) {
-	allowed := boxes{least: 7}
+// addRanges draws what the policy allowed and, where the run could tell, the true wait.
+func (s *sheet) addRanges(points []point) {
+	allowed, waits := boxes{least: 7}, boxes{least: 2}
 	half := (s.X.Max - s.X.Min) / float64(len(points)+1) / 2
-	var legal, illegal plotter.XYs
 	for _, p := range points {
 		if p.Low <= p.High {
 			allowed.all = append(allowed.all, box{p.x - half, p.x + half, p.Low, p.High})
 		}
+		if from, to := p.Wait.From.Seconds(), p.Wait.To.Seconds(); from < to && to-from < (s.Y.Max-s.Y.Min)/10 {
+			waits.all = append(waits.all, box{p.x - half, p.x + half, from, to})
+		}
+	}
+	s.addBoxes("allowed", paleBlue, allowed)
+	s.addBoxes("true wait, where the run could tell", grey, waits)
+}
+
+func (s *sheet) addPoints(points []point) {
+	var legal, illegal plotter.XYs
+	for _, p := range points {
 		if p.Violation {
 			illegal = append(illegal, plotter.XY{X: p.x, Y: p.Value})
 		} else {
 			legal = append(legal, plotter.XY{X: p.x, Y: p.Value})
 		}
 	}
-	s.addBoxes(rangeLabel, paleBlue, allowed)
 	s.addGlyphs(key{"observed", "dot", blue}, draw.GlyphStyle{Shape: draw.CircleGlyph{}, Radius: s.fontSize / 6}, legal)
 	s.addGlyphs(key{"violation", "triangle", vermilion}, draw.GlyphStyle{Shape: draw.PyramidGlyph{}, Radius: s.fontSize / 2.4}, illegal)
 }

@@ -8,8 +8,10 @@ import (
 
 // bins gathers the steps of a timeline into bars wide enough to see.
 type bins struct {
-	count, stepsEach int
-	width            float64 // of one bar, in microseconds
+	count int
+	width float64 // of one bar, in microseconds
+	// end is that of the last step, which may cut the last bar short.
+	end float64
 }
 
 // newBins makes at most limit bars. It prefers a round width, so that no bar
@@ -22,25 +24,36 @@ func newBins(step evidence.Micros, steps, limit int) bins {
 			break
 		}
 	}
-	return bins{count: ceilDiv(steps, each), stepsEach: each, width: float64(step) * float64(each)}
+	return bins{count: ceilDiv(steps, each), width: float64(step) * float64(each), end: float64(step) * float64(steps)}
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
-// fold merges the values of each bar. Missing and negative values count as zero.
-func (b bins) fold(values []int64, merge func(a, b float64) float64) []float64 {
+// fold merges the values of each bar. A value goes to the bar in which its step
+// begins, or to the last. Missing and negative values count as zero.
+func (b bins) fold(step evidence.Micros, values []int64, merge func(a, b float64) float64) []float64 {
 	bars := make([]float64, b.count)
 	for i, v := range values {
-		bars[i/b.stepsEach] = merge(bars[i/b.stepsEach], float64(max(v, 0)))
+		bar := &bars[int(min(float64(i)*float64(step)/b.width, float64(b.count-1)))]
+		*bar = merge(*bar, float64(max(v, 0)))
 	}
 	return bars
+}
+
+func (b bins) sum(step evidence.Micros, values []int64) []float64 {
+	return b.fold(step, values, func(a, b float64) float64 { return a + b })
+}
+
+func (b bins) extent(i int) (left, right float64) {
+	return float64(i) * b.width, min(float64(i+1)*b.width, b.end)
 }
 
 // bar places upright bars for addStack, with a share of the width left free on
 // either side.
 func (b bins) bar(margin float64) func(i int, from, to float64) box {
 	return func(i int, from, to float64) box {
-		return box{(float64(i) + margin) * b.width, (float64(i+1) - margin) * b.width, from, to}
+		left, right := b.extent(i)
+		return box{left + margin*(right-left), right - margin*(right-left), from, to}
 	}
 }
 

@@ -1,7 +1,10 @@
 package report
 
 import (
+	"bytes"
 	"context"
+	"fmt"
+	"html"
 	"net/url"
 	"os"
 	"os/exec"
@@ -18,6 +21,47 @@ func TestPageInChromium(t *testing.T) {
 		t.Errorf("want 6 figures, 12 plots and no injected element, got %v", found)
 	}
 	wantOnlyText(t, dom)
+}
+
+// measure lists what a reader would find cut off or written over, in each frame.
+const measure = `<pre></pre><script>onload = () => {
+  const faults = [];
+  let labels = 0;
+  for (const frame of document.querySelectorAll("iframe")) {
+    const page = frame.contentDocument, fault = what => faults.push(frame.title + " at " + frame.width + ": " + what);
+    for (const box of [page.documentElement, ...page.querySelectorAll(".scroll")])
+      if (box.scrollWidth > box.clientWidth + 1) fault("too wide: " + box.innerText.slice(0, 40));
+    for (const plot of page.querySelectorAll("svg")) {
+      const room = plot.getBoundingClientRect();
+      const texts = [...plot.querySelectorAll("text")].map(t => [t.textContent, t.getBoundingClientRect()]);
+      if (room.width) texts.forEach(([text, a], i) => {
+        labels++;
+        if (a.left < room.left - 1 || a.right > room.right + 1 || a.top < room.top - 2 || a.bottom > room.bottom + 2) fault("cut off: " + text);
+        for (const [other, b] of texts.slice(i + 1))
+          if (a.left < b.right && b.left < a.right && a.top < b.bottom - 3 && b.top < a.bottom - 3) fault(text + " covers " + other);
+      });
+    }
+    frame.remove();
+  }
+  document.querySelector("pre").textContent = faults.join("\n") || (labels ? "all fits" : "no label was drawn");
+}</script>`
+
+func TestSavedResultsFitWideAndNarrowScreens(t *testing.T) {
+	var frames strings.Builder
+	for name, saved := range savedResults(t) {
+		r, err := Read(bytes.NewReader(saved))
+		if err != nil {
+			t.Fatal(err)
+		}
+		page := html.EscapeString(render(t, HTML, r))
+		for _, width := range []int{380, 1280} {
+			fmt.Fprintf(&frames, `<iframe title="%s" width="%d" height="800" srcdoc="%s"></iframe>`, name, width, page)
+		}
+	}
+	_, found, _ := strings.Cut(loadInChromium(t, `<meta charset="utf-8">`+frames.String()+measure), "<pre>")
+	if found, _, _ = strings.Cut(found, "</pre>"); found != "all fits" {
+		t.Error(found)
+	}
 }
 
 // loadInChromium returns the document that Chromium builds from source.

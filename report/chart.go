@@ -4,14 +4,16 @@ import (
 	"fmt"
 	"html/template"
 	"image/color"
+	"slices"
 	"strings"
 
 	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
+
+	"github.com/limitrig/limitrig/reference/evidence"
 )
 
 // Data takes its colours from the Okabe-Ito palette, or is grey.
@@ -23,6 +25,8 @@ var (
 	paleBlue   = color.NRGBA{0x56, 0xb4, 0xe9, 0x70}
 	purple     = color.NRGBA{0xcc, 0x79, 0xa7, 0xff}
 	palePurple = color.NRGBA{0xcc, 0x79, 0xa7, 0x48}
+	paleYellow = color.NRGBA{0xf0, 0xe4, 0x42, 0x40}
+	paleGreen  = color.NRGBA{0x00, 0x9e, 0x73, 0x24}
 	grey       = color.NRGBA{0x8c, 0x8c, 0x8c, 0xff}
 	ink        = color.NRGBA{0x1f, 0x29, 0x33, 0xff}
 	muted      = color.NRGBA{0x52, 0x60, 0x6d, 0xff}
@@ -38,8 +42,8 @@ type layout struct {
 }
 
 var (
-	wide   = layout{width: 960, fontSize: 13, ticks: 12, marks: 150, labelLength: 32}
-	narrow = layout{width: 330, fontSize: 11, ticks: 5, marks: 75, labelLength: 16}
+	wide   = layout{width: 960, fontSize: 13, ticks: 12, marks: 150, labelLength: 64}
+	narrow = layout{width: 330, fontSize: 11, ticks: 5, marks: 75, labelLength: 28}
 )
 
 // A chart is a plot that is yet to be drawn. Its text is Plain.
@@ -48,6 +52,18 @@ type chart struct {
 	height         vg.Length
 	// compose sets the axes and adds the data.
 	compose func(*sheet)
+}
+
+// charts returns every chart that r has data for, in the order of the page. Violations
+// come early, where a full page cannot crowd them out.
+func charts(r *evidence.Result) []chart {
+	if len(r.Compared) > 0 {
+		return comparedCharts(r)
+	}
+	violated, clean := bandCharts(r)
+	lead := min(len(violated), 1)
+	return slices.Concat(violated[:lead], tradeOffCharts(r), demandCharts(r), trafficCharts(r), violated[lead:],
+		latencyCharts(r.Load), usageCharts(r), clean, shareCharts("rule", ruleShares(r.Rules)), replicaCharts(r.Replicas))
 }
 
 // A figure is a drawn chart. The page sets its title and legend as HTML, where
@@ -103,10 +119,9 @@ func (c chart) drawIn(l layout) (template.HTML, []key, error) {
 	return template.HTML("<svg" + svg), s.legend, nil
 }
 
-func (s *sheet) drawOn(c draw.Canvas) { s.Draw(draw.Crop(c, 2, -4, 4, -4)) }
-
-func sans(size vg.Length) font.Font {
-	return font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}
+func (s *sheet) drawOn(c draw.Canvas) {
+	s.spaceTicks()
+	s.Draw(draw.Crop(c, 5, -4, 4, -4))
 }
 
 func newSheet(l layout) *sheet {
@@ -122,7 +137,10 @@ func newSheet(l layout) *sheet {
 	return &sheet{Plot: p, layout: l}
 }
 
-var gridLine = draw.LineStyle{Color: faint, Width: 1}
+var (
+	gridLine = draw.LineStyle{Color: faint, Width: 1}
+	inkLine  = draw.LineStyle{Color: ink, Width: 1.5}
+)
 
 // add draws plotters over what is there, under one key. Unlike Plot.Add, it
 // leaves the axes as they were set.
@@ -144,6 +162,11 @@ func (s *sheet) addBoxes(label string, colour color.NRGBA, b boxes) {
 	}
 }
 
-func line(style draw.LineStyle, from, to plotter.XY) plot.Plotter {
-	return &plotter.Line{XYs: plotter.XYs{from, to}, LineStyle: style}
+// level is a line across the plot, and upright one from its foot to its top.
+func (s *sheet) level(style draw.LineStyle, y float64) plot.Plotter {
+	return &plotter.Line{XYs: plotter.XYs{{X: s.X.Min, Y: y}, {X: s.X.Max, Y: y}}, LineStyle: style}
+}
+
+func (s *sheet) upright(style draw.LineStyle, x float64) plot.Plotter {
+	return &plotter.Line{XYs: plotter.XYs{{X: x, Y: s.Y.Min}, {X: x, Y: s.Y.Max}}, LineStyle: style}
 }

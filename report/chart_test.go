@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strconv"
@@ -73,7 +74,7 @@ func TestCountAxis(t *testing.T) {
 
 func TestBinsLoseNoRequest(t *testing.T) {
 	b := newBins(500*millisecond, 241, 75)
-	got := b.fold(slices.Repeat([]int64{1}, 241), func(a, b float64) float64 { return a + b })
+	got := b.sum(500*millisecond, slices.Repeat([]int64{1}, 241))
 	if want := append(slices.Repeat([]float64{4}, 60), 1); !slices.Equal(got, want) || b.widthText() != "2s" {
 		t.Errorf("got %v per %s, want %v per 2s", got, b.widthText(), want)
 	}
@@ -134,5 +135,56 @@ func TestLatencyIsInAUnitThatFits(t *testing.T) {
 		if got := s.Y.Label.Text + " " + tickLabels(s.Y); got != want || len(s.legend) != 1 || s.legend[0].Label != "rejected" {
 			t.Errorf("got %q with %v, want %q with rejections alone", got, s.legend, want)
 		}
+	}
+}
+
+func TestEveryAxisHasTicksWithRoom(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	for range 2000 {
+		from := math.Floor(math.Pow(10, 9*random.Float64()))
+		to := from + 2 + math.Floor(math.Pow(10, 9*random.Float64()*random.Float64()))
+		for _, l := range []layout{wide, narrow} {
+			for kind, set := range map[string]func(*plot.Axis){
+				"count": func(a *plot.Axis) { setCountAxis(a, "", from, to, l.ticks) },
+				"time":  func(a *plot.Axis) { setTimeAxis(a, 1000*from, 1000*to, l.ticks) },
+				"log":   func(a *plot.Axis) { setLogAxis(a, "", math.Log10(from), math.Log10(to), l.ticks) },
+			} {
+				s := newSheet(l)
+				set(&s.X)
+				s.spaceTicks()
+				labels := strings.Fields(tickLabels(s.X))
+				if len(labels) < 2 || len(slices.Compact(slices.Clone(labels))) < len(labels) || s.X.Tick.Label.Width(strings.Join(labels, " ")) > l.width {
+					t.Fatalf("a %s axis from %g to %g, %g wide, has the ticks %v", kind, from, to, l.width, labels)
+				}
+			}
+		}
+	}
+}
+
+func legendOf(c chart) string {
+	s := newSheet(wide)
+	c.compose(s)
+	var labels []string
+	for _, k := range s.legend {
+		labels = append(labels, k.Label)
+	}
+	return strings.Join(labels, "; ")
+}
+
+func TestLivePlotsMarkEdgesAndOutages(t *testing.T) {
+	r := failingAttack()
+	r.Rules[0].Peak = boundaryBurst().Rules[0].Peak
+	r.Timeline.Edges = []evidence.Micros{5 * second}
+	r.Timeline.Outages, r.Timeline.Unjudged = []evidence.Span{{From: 10 * second, To: 20 * second}}, []evidence.Span{{From: 20 * second, To: 23 * second}}
+	all := charts(r)
+	for _, c := range all[:3] { // The wait, the traffic and the usage.
+		wantAll(t, legendOf(c), "outage; recovery or other event, not judged; window edge")
+	}
+	wantAll(t, legendOf(all[0]), "allowed; true wait", "violation")
+}
+
+func TestAShortLastBarIsDrawnShort(t *testing.T) {
+	if left, right := newBins(second, 61, 31).extent(30); left != float64(60*second) || right != float64(61*second) {
+		t.Errorf("it runs from %g to %g", left, right)
 	}
 }

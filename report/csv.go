@@ -95,35 +95,46 @@ func (all *records) addTable(name string, t table) {
 
 // addSeries names the rows of a series over time by their seconds from the start.
 func (all *records) addSeries(policy string, r *evidence.Result) {
-	decimal := func(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
-	steps := func(table, column string, step evidence.Micros, values []int64) {
-		for i, n := range values {
-			all.add(join(" of ", table, policy), decimal(float64(i)*float64(step)/float64(second)), column, strconv.FormatInt(n, 10))
-		}
-	}
-	timeline := func(table string, t evidence.Timeline) {
-		steps(table, "Admitted", t.Step, t.Admitted)
-		steps(table, "Rejected", t.Step, t.Rejected)
-		steps(table, "Other", t.Step, t.Other)
-		steps(table, "Overloaded", t.Step, t.Overloaded)
-	}
-	timeline("timeline", r.Timeline)
+	of := func(table string) string { return join(" of ", table, policy) }
+	all.addTimeline(of("timeline"), r.Timeline)
 	if r.Load != nil && r.Load.Predicted != nil {
-		timeline("predicted timeline", r.Load.Predicted.Timeline)
+		all.addTimeline(of("predicted timeline"), r.Load.Predicted.Timeline)
 	}
 	for _, rule := range byLoad(r.Rules) {
-		steps("usage", name(rule.Name), r.Timeline.Step, rule.Peak.Usage)
+		all.addSteps(of("usage"), name(rule.Name), r.Timeline.Step, rule.Peak.Usage)
 	}
 	for _, d := range r.Demand {
 		for _, b := range d.Bins {
-			all.add(join(" of ", "peaks under "+name(d.Rule), policy), fmt.Sprint(b.From, " to ", b.To), "Counters at a limit of "+number(d.Limit), strconv.Itoa(b.Counters))
+			all.add(of("peaks under "+name(d.Rule)), fmt.Sprint(b.From, " to ", b.To), "Counters at a limit of "+number(d.Limit), strconv.Itoa(b.Counters))
 		}
 	}
 	for _, band := range r.Bands {
-		for _, s := range band.Samples {
-			all.addFacts(join(" under ", name(band.Header), name(band.Rule)), decimal(s.At.Seconds()), []fact{
-				{"Value", decimal(s.Value)}, {"Low", decimal(s.Low)}, {"High", decimal(s.High)}, {"Violation", strconv.FormatBool(s.Violation)},
-			})
+		all.addBand(band)
+	}
+}
+
+func decimal(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
+
+func (all *records) addSteps(table, column string, step evidence.Micros, values []int64) {
+	for i, n := range values {
+		all.add(table, decimal(float64(i)*float64(step)/float64(second)), column, strconv.FormatInt(n, 10))
+	}
+}
+
+func (all *records) addTimeline(table string, t evidence.Timeline) {
+	all.addSteps(table, "Admitted", t.Step, t.Admitted)
+	all.addSteps(table, "Rejected", t.Step, t.Rejected)
+	all.addSteps(table, "Other", t.Step, t.Other)
+	all.addSteps(table, "Overloaded", t.Step, t.Overloaded)
+}
+
+func (all *records) addBand(band evidence.Band) {
+	table := join(" under ", bandName(band), name(band.Rule))
+	for _, s := range band.Samples {
+		facts := []fact{{"Value", decimal(s.Value)}, {"Low", decimal(s.Low)}, {"High", decimal(s.High)}, {"Violation", strconv.FormatBool(s.Violation)}}
+		if s.Wait.From < s.Wait.To {
+			facts = append(facts, fact{"Least true wait", decimal(s.Wait.From.Seconds())}, fact{"Most true wait", decimal(s.Wait.To.Seconds())})
 		}
+		all.addFacts(table, decimal(s.At.Seconds()), facts)
 	}
 }

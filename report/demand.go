@@ -6,9 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
-	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/limitrig/limitrig/reference/evidence"
 )
@@ -83,7 +81,7 @@ func histogram(d evidence.Demand) table {
 
 func demandCharts(r *evidence.Result) (charts []chart) {
 	all := spread(byPressure(r.Demand))
-	for _, d := range all[:min(len(all), maxUsageCharts)] {
+	for _, d := range all[:min(len(all), maxRuleCharts)] {
 		charts = append(charts, chart{
 			title: "Peak rate of each " + holder(d) + ", under " + name(d.Rule),
 			caption: "What each sent at its busiest, admitted or not. " + number(d.Over) + " of " + number(d.Counters) + " (" +
@@ -98,7 +96,7 @@ func demandCharts(r *evidence.Result) (charts []chart) {
 func (s *sheet) addDemand(d evidence.Demand) {
 	edge := func(n int64) float64 { return math.Log10(float64(max(n, 0)) + 0.5) }
 	const floor = -0.3 // so that a count of one has a bar
-	var within, over boxes
+	within, over := boxes{least: 2}, boxes{least: 2}
 	limit, left, right, top := edge(d.Limit), edge(d.Bins[0].From-1), edge(d.Max), 1.0
 	left, right = min(left, limit-0.05), max(right, limit)+0.05
 	for _, b := range d.Bins {
@@ -114,27 +112,9 @@ func (s *sheet) addDemand(d evidence.Demand) {
 		}
 	}
 	setLogAxis(&s.X, "most "+measuredAs(d), left, right, s.ticks)
-	setLogAxis(&s.Y, "how many", floor, top+0.25, countTicks)
+	setLogAxis(&s.Y, "counters", floor, top+0.25, countTicks)
 	s.Add(&plotter.Grid{Horizontal: gridLine})
 	s.addBoxes("within the limit", skyBlue, within)
 	s.addBoxes("over the limit", vermilion, over)
-	s.add(key{limitText(d), "level", ink}, line(draw.LineStyle{Color: ink, Width: 1.5}, plotter.XY{X: limit, Y: floor}, plotter.XY{X: limit, Y: s.Y.Max}))
-}
-
-// setLogAxis takes logarithms to base 10, and marks up to about n round numbers from 1.
-func setLogAxis(axis *plot.Axis, label string, from, to float64, n int) {
-	axis.Label.Text, axis.Min, axis.Max = label, from, to
-	factors, stride := []float64{1, 2, 5}, max(math.Ceil((to-from)/float64(n)), 1)
-	if 3*(to-from) > float64(n) {
-		factors = factors[:1]
-	}
-	var ticks plot.ConstantTicks
-	for power := 0.0; power <= to; power += stride {
-		for _, factor := range factors {
-			if at := power + math.Log10(factor); at >= from && at <= to {
-				ticks = append(ticks, plot.Tick{Value: at, Label: countLabel(factor * math.Pow(10, power))})
-			}
-		}
-	}
-	axis.Tick.Marker = ticks
+	s.add(key{limitText(d), "level", ink}, s.upright(inkLine, limit))
 }

@@ -115,3 +115,30 @@ func TestPicturesStayUnderOneMegabyte(t *testing.T) {
 		}
 	}
 }
+
+func TestPNGShowsThatItLacksALetter(t *testing.T) {
+	draw := func(summary string) string { return render(t, PNG, &evidence.Result{Summary: summary}) }
+	if draw("rule 検索") != draw("rule □□") || draw("rule 検索") == draw("rule") {
+		t.Error("letters that the font lacks are not drawn as boxes")
+	}
+}
+
+func TestAFailedSimulationOpensWithWhatFailed(t *testing.T) {
+	r := boundaryBurst()
+	r.Verdict = evidence.Fail
+	r.Checks = []evidence.Check{{Name: "requests", Outcome: evidence.Passed}, {Name: "peak", Rule: "per-key", Outcome: evidence.Failed, Detail: "expected 60, seen 120"}}
+	wantAll(t, render(t, HTML, r), "<h1>The expectation on peak (per-key) is not met: expected 60, seen 120.</h1>")
+}
+
+func TestWhatIsLeftOutRejectedLeast(t *testing.T) {
+	r := boundaryBurst()
+	r.Rules = append(slices.Repeat(r.Rules[:1], maxRows), evidence.Rule{Name: strings.Repeat("long-", 20) + "last", Rejected: 1})
+	wantAll(t, render(t, Terminal, r), "long-last", "1 more rule")
+}
+
+func TestWideLettersKeepColumnsInLine(t *testing.T) {
+	rows := table{Headings: []heading{{"Rule", labelKind}, {"N", numberKind}}, Rows: [][]string{{"検索", "1"}}}.lines()
+	if rows[0] != "Rule  N" || rows[1] != "検索  1" {
+		t.Errorf("got %q", rows)
+	}
+}

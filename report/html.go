@@ -94,14 +94,6 @@ func badge(r *evidence.Result) string {
 	return cmp.Or(name(string(r.Verdict)), "result")
 }
 
-// charts returns every chart that r has data for, in the order of the page.
-func charts(r *evidence.Result) []chart {
-	if len(r.Compared) > 0 {
-		return comparedCharts(r)
-	}
-	return slices.Concat(tradeOffCharts(r), demandCharts(r), predictedCharts(r), trafficCharts(r.Timeline), latencyCharts(r.Load), usageCharts(r), bandCharts(r.Bands), shareCharts(r))
-}
-
 // drawCharts draws as many charts as fit in maxPlotBytes, and remarks on the rest.
 func drawCharts(all []chart) (figures []figure, rest string, err error) {
 	size := 0

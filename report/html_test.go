@@ -60,7 +60,7 @@ func TestHTMLOrder(t *testing.T) {
 	rest := parsePage(t, render(t, HTML, failingAttack())).text
 	for _, part := range []string{
 		"\nfail\nRetry-After is too short.", "A punctual retry", `{"error":"slow down"}`,
-		"Requests over time", "outage", "Retry-After against the true wait, under per-key", "violation\n", "X-RateLimit-Remaining under per-key",
+		"Retry-After against the true wait, under per-key", "violation\n", "Requests over time", "outage", "X-RateLimit-Remaining under per-key",
 		"Requests by rule", "Requests by replica", "Checks", "Traffic", "Window 60 s",
 	} {
 		var found bool

@@ -37,6 +37,7 @@ func TestReadRefuses(t *testing.T) {
 		{"null", `no "version"`},
 		{`{"version": "1.2.0"}`, `"version" cannot hold this string`},
 		{`{"version": 1}`, `"mode" is ""`},
+		{`{"version": 1, "mode": "discover"}`, "save it with discover -o"},
 		{`{"version": 99, "totals": "retyped"}`, "version 99, and this limitrig reads up to version 1; upgrade"},
 		{head, "unexpected end"},
 		{head + "}\n{}", "line 2, column 1"},

@@ -3,7 +3,6 @@ package report
 import (
 	"slices"
 
-	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 
 	"github.com/limitrig/limitrig/reference/evidence"
@@ -34,11 +33,7 @@ func latencyCharts(l *evidence.Load) []chart {
 	return []chart{{
 		title: "Latency", caption: "From when a request was due to the headers of its response.", height: 220,
 		compose: func(s *sheet) {
-			var ticks plot.ConstantTicks
-			for i, label := range []string{"p50", "p90", "p99", "p99.9", "max"} {
-				ticks = append(ticks, plot.Tick{Value: float64(i), Label: label})
-			}
-			s.X.Label.Text, s.X.Min, s.X.Max, s.X.Tick.Marker = "percentile", -0.5, float64(len(ticks))-0.5, ticks
+			s.setListAxis("percentile", []string{"p50", "p90", "p99", "p99.9", "max"})
 			setCountAxis(&s.Y, unitName, 0, top/unit*headroom, countTicks)
 			s.Add(&plotter.Grid{Horizontal: gridLine})
 			for side, one := range all {

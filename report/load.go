@@ -7,9 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"gonum.org/v1/plot/plotter"
-	"gonum.org/v1/plot/vg/draw"
-
 	"github.com/limitrig/limitrig/reference/evidence"
 )
 
@@ -93,38 +90,4 @@ func predictedTable(predicted, observed evidence.Totals) table {
 		countColumn("Rejected", func(s evidence.Share) int64 { return s.Rejected }),
 		textColumn("Admitted share", numberKind, func(s evidence.Share) string { return fmt.Sprintf("%.3f%%", admittedShare(s.Totals)) }),
 	)
-}
-
-// predictedCharts draws the simulation's admissions as a line over those observed.
-func predictedCharts(r *evidence.Result) []chart {
-	if r.Load == nil || r.Load.Predicted == nil {
-		return nil
-	}
-	seen, due := r.Timeline, r.Load.Predicted.Timeline
-	if !plottable(seen.Step, seen.Admitted, seen.Rejected) || !plottable(due.Step, due.Admitted, due.Rejected) {
-		return nil
-	}
-	return []chart{{
-		title: "Predicted beside observed", caption: "The line is the simulation of the same scenario, from the same instant.", height: 270,
-		compose: func(s *sheet) {
-			b := newBins(due.Step, max(len(due.Admitted), len(due.Rejected)), s.marks)
-			// A run that ends early has finer steps, each counted in the bin where it begins.
-			rebin := func(step evidence.Micros, counts []int64) []float64 {
-				values := make([]float64, b.count)
-				for i, n := range counts {
-					values[int(min(float64(i)*float64(step)/b.width, float64(b.count-1)))] += float64(max(n, 0))
-				}
-				return values
-			}
-			stack := []series{{"admitted", skyBlue, rebin(seen.Step, seen.Admitted)}, {"rejected", orange, rebin(seen.Step, seen.Rejected)}}
-			predicted := rebin(due.Step, due.Admitted)
-			s.addTimeline(seen, b, "requests per "+b.widthText(), max(tallest(stack), slices.Max(predicted)))
-			s.addStack(stack, b.bar(0.07))
-			steps := &plotter.Line{LineStyle: draw.LineStyle{Color: ink, Width: 1.5}}
-			for i, value := range predicted {
-				steps.XYs = append(steps.XYs, plotter.XY{X: float64(i) * b.width, Y: value}, plotter.XY{X: float64(i+1) * b.width, Y: value})
-			}
-			s.add(key{"admitted in the simulation", "level", ink}, steps)
-		},
-	}}
 }

@@ -5,10 +5,10 @@ import (
 	"html"
 	"image/color"
 	"io"
+	"slices"
 	"strings"
 
 	stdfont "golang.org/x/image/font"
-	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -45,7 +45,7 @@ func SVG(w io.Writer, r *evidence.Result) error {
 func PNG(w io.Writer, r *evidence.Result) error {
 	p := newPicture(r)
 	canvas := vgimg.NewWith(vgimg.UseWH(p.size()), vgimg.UseDPI(pictureDPI))
-	p.draw(draw.New(canvas))
+	p.draw(draw.New(boxing{canvas}))
 	_, err := vgimg.PngCanvas{Canvas: canvas}.WriteTo(w)
 	return err
 }
@@ -105,23 +105,24 @@ func (p picture) draw(c draw.Canvas) {
 	}
 }
 
-func lettering(size vg.Length, weight stdfont.Weight, colour color.Color) text.Style {
-	face := sans(size)
-	face.Weight = weight
-	return text.Style{Color: colour, Font: face, YAlign: draw.YCenter, Handler: plot.DefaultTextHandler}
-}
-
-// addText breaks s into lines that fit.
+// addText breaks s into lines that fit: between words, and within a very long one.
 func (p *picture) addText(style text.Style, s string) {
-	for _, words := range flow(strings.Fields(s), func(word string) vg.Length { return style.Width(word + " ") }) {
+	const longest = 40
+	var pieces []string
+	for word := range strings.FieldsSeq(s) {
+		for piece := range slices.Chunk([]rune(word+" "), longest) {
+			pieces = append(pieces, string(piece))
+		}
+	}
+	for _, line := range flow(pieces, func(piece string) vg.Length { return breadth(style, piece) }) {
 		*p = append(*p, strip{style.Font.Size * 1.45, func(c draw.Canvas) {
-			c.FillText(style, vg.Point{X: c.Min.X, Y: c.Center().Y}, strings.Join(words, " "))
+			c.FillText(style, vg.Point{X: c.Min.X, Y: c.Center().Y}, strings.TrimSpace(strings.Join(line, "")))
 		}})
 	}
 }
 
 func (p *picture) addLegend(style text.Style, legend []key) {
-	width := func(k key) vg.Length { return style.Width(k.Label) + 40 }
+	width := func(k key) vg.Length { return breadth(style, k.Label) + 40 }
 	for _, keys := range flow(legend, width) {
 		*p = append(*p, strip{26, func(c draw.Canvas) {
 			at := vg.Point{X: c.Min.X, Y: c.Center().Y}

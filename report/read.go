@@ -16,8 +16,8 @@ import (
 const maxResultMB = 16
 
 // Read reads a result that JSON wrote, with or without a UTF-8 byte order mark.
-// It refuses input over 16 MB, input that is not the result of a simulation or
-// an attack, and a version newer than evidence.Version. Unknown fields are
+// It refuses input over 16 MB, input that is not the result of a simulation,
+// an attack or a lint, and a version newer than evidence.Version. Unknown fields are
 // ignored. Every writer can render what it returns.
 //
 // An error about the content is one Plain line, for the caller to prefix with
@@ -69,8 +69,11 @@ func checkVersion(data []byte) error {
 }
 
 func checkWords(r *evidence.Result) error {
+	if r.Mode == "discover" {
+		return errors.New("what discover finds is a policy, and has no report; save it with discover -o, and give that file to lint or attack with --report")
+	}
 	if r.Mode != evidence.Simulation && r.Mode != evidence.Attack && r.Mode != evidence.Lint {
-		return notAResult(`"mode" is "%s", not sim or attack`, name(string(r.Mode)))
+		return notAResult(`"mode" is "%s", not sim, attack or lint`, name(string(r.Mode)))
 	}
 	switch r.Verdict {
 	case "", evidence.Pass, evidence.Fail, evidence.Inconclusive:
@@ -103,6 +106,6 @@ func place(data []byte, offset int64) string {
 }
 
 func notAResult(format string, args ...any) error {
-	return fmt.Errorf("not a limitrig result: %s; give a file that sim, attack or check wrote with --json",
+	return fmt.Errorf("not a limitrig result: %s; give a file that sim, tune, lint, attack or check wrote with --json",
 		fmt.Sprintf(format, args...))
 }

@@ -67,7 +67,8 @@ func passingAttack() *evidence.Result {
 	for i := range evidence.Micros(120) {
 		left, seconds := float64(59-i%60), float64(60-i/2)
 		remaining.Samples = append(remaining.Samples, evidence.Sample{At: i/60*minute + i*millisecond, Value: left, Low: left, High: left})
-		wait.Samples = append(wait.Samples, evidence.Sample{At: i * second / 2, Value: seconds, Low: seconds - 1, High: seconds + 1})
+		wait.Samples = append(wait.Samples, evidence.Sample{At: i * second / 2, Value: seconds, Low: seconds - 1, High: seconds + 1,
+			Wait: evidence.Span{From: minute - i*second/2 - 1, To: minute - i*second/2}})
 	}
 	half := evidence.Totals{Requests: 5250, Admitted: 3825, Rejected: 1425}
 	return &evidence.Result{

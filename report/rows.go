@@ -18,7 +18,7 @@ func totalsTable(totals evidence.Totals) table {
 // shareTable lists groups or replicas, under title.
 func shareTable(shares []evidence.Share, limit int, title string) table {
 	type share = evidence.Share
-	return tabulate(shares, limit, strings.ToLower(title),
+	return tabulate(mostRejectedIfOver(limit, shares, shareTotals), limit, strings.ToLower(title),
 		textColumn(title, labelKind, func(s share) string { return name(s.Name) }),
 		countColumn("Requests", func(s share) int64 { return s.Requests }),
 		countColumn("Admitted", func(s share) int64 { return s.Admitted }),
@@ -31,6 +31,22 @@ func shareTable(shares []evidence.Share, limit int, title string) table {
 		rareColumn("Delayed", func(s share) int64 { return s.Delayed }),
 		rareColumn("Overloaded", func(s share) int64 { return s.Overloaded }),
 	)
+}
+
+// mostRejectedIfOver puts first the items that matter, if some must be left out.
+func mostRejectedIfOver[T any](limit int, items []T, totals func(T) evidence.Totals) []T {
+	if len(items) <= limit {
+		return items
+	}
+	return slices.SortedStableFunc(slices.Values(items), func(a, b T) int {
+		return cmp.Or(cmp.Compare(totals(b).Rejected, totals(a).Rejected), cmp.Compare(totals(b).Admitted, totals(a).Admitted))
+	})
+}
+
+func shareTotals(s evidence.Share) evidence.Totals { return s.Totals }
+
+func ruleTotals(r evidence.Rule) evidence.Totals {
+	return evidence.Totals{Admitted: r.Admitted, Rejected: r.Rejected}
 }
 
 // several returns shares, or none when the totals already tell the whole story.
@@ -57,7 +73,7 @@ func splitRules(rules []evidence.Rule) (exercised []evidence.Rule, idle []string
 // peak to state it.
 func ruleTable(rules []evidence.Rule, limit int, verbose, peaks bool) table {
 	type rule = evidence.Rule
-	return tabulate(rules, limit, "rule",
+	return tabulate(mostRejectedIfOver(limit, rules, ruleTotals), limit, "rule",
 		textColumn("Rule", labelKind, func(r rule) string { return name(r.Name) }),
 		countColumn("Admitted", func(r rule) int64 { return r.Admitted }),
 		countColumn("Rejected", func(r rule) int64 { return r.Rejected }),
@@ -77,12 +93,16 @@ func peakText(p *evidence.Peak) string {
 	if p == nil {
 		return ""
 	}
-	seen, limit := number(p.Admitted)+" at once", number(p.Limit)
+	amount := join(" ", number(p.Admitted), name(p.Unit))
+	seen, limit := amount+" at once", number(p.Limit)
 	if p.Within > 0 {
-		seen = number(p.Admitted) + " in " + span(p.Within)
+		seen = amount + " in " + span(p.Within)
 	}
 	if p.Window > 0 {
-		limit += " per " + span(p.Window)
+		limit = number(p.Limit-p.Burst) + " per " + span(p.Window)
+	}
+	if p.Burst > 0 {
+		limit += " plus a burst of " + number(p.Burst)
 	}
 	if p.Sampled {
 		limit += "; sampled"

@@ -11,17 +11,26 @@ import (
 
 // The files in testdata are as users have saved them. Add to them; never write them
 // again to make this pass.
-func TestSavedResultsStillOpen(t *testing.T) {
+func savedResults(t *testing.T) map[string][]byte {
+	t.Helper()
 	paths, _ := filepath.Glob("testdata/*.json")
 	if len(paths) == 0 {
 		t.Fatal("there are no saved results")
 	}
+	all := map[string][]byte{}
 	for _, path := range paths {
-		t.Run(filepath.Base(path), func(t *testing.T) {
-			saved, err := os.ReadFile(path)
-			if err != nil {
-				t.Fatal(err)
-			}
+		saved, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		all[filepath.Base(path)] = saved
+	}
+	return all
+}
+
+func TestSavedResultsStillOpen(t *testing.T) {
+	for name, saved := range savedResults(t) {
+		t.Run(name, func(t *testing.T) {
 			r, err := Read(bytes.NewReader(saved))
 			if err != nil {
 				t.Fatal(err)

@@ -1,10 +1,8 @@
 package report
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 // A table is rows of Plain text, ready for any format.
@@ -92,7 +90,7 @@ func (t table) lines() []string {
 	widths := make([]int, len(t.Headings))
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+			widths[i] = max(widths[i], columns(cell))
 		}
 	}
 	var lines []string
@@ -106,11 +104,11 @@ func (t table) lines() []string {
 func (t table) line(row []string, widths []int) string {
 	var b strings.Builder
 	for i, cell := range row {
-		format := "%-*s  "
-		if t.Headings[i].Kind == numberKind {
-			format = "%*s  "
+		if padding := strings.Repeat(" ", widths[i]-columns(cell)); t.Headings[i].Kind == numberKind {
+			b.WriteString(padding + cell + "  ")
+		} else {
+			b.WriteString(cell + padding + "  ")
 		}
-		fmt.Fprintf(&b, format, widths[i], cell)
 	}
 	return strings.TrimRight(b.String(), " ")
 }

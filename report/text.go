@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+	"golang.org/x/text/width"
 
 	"github.com/limitrig/limitrig/reference/evidence"
 )
@@ -52,7 +53,30 @@ func clip(s string, limit int) string {
 	return string(runes)
 }
 
-func name(s string) string  { return clip(s, nameLength) }
+// abridge is like clip, and leaves out the middle: long names often differ at the end.
+func abridge(s string, limit int) string {
+	runes := []rune(prose(s))
+	if len(runes) <= limit {
+		return string(runes)
+	}
+	return string(runes[:limit/2]) + "…" + string(runes[len(runes)-(limit-1)/2:])
+}
+
+// columns is the width of s in a fixed-width font.
+func columns(s string) (n int) {
+	for _, r := range s {
+		switch kind := width.LookupRune(r).Kind(); {
+		case unicode.Is(unicode.Mn, r):
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			n += 2
+		default:
+			n++
+		}
+	}
+	return n
+}
+
+func name(s string) string  { return abridge(s, nameLength) }
 func prose(s string) string { return clip(s, proseLength) }
 
 // join joins the parts that are not empty.

@@ -50,12 +50,22 @@ func tradeOffPanels(r *evidence.Result, limit int) (panels []panel) {
 			columns = append(columns, countColumn(name(m.Name), func(i int) int64 { return count(i).Count }),
 				textColumn("share of "+strings.Fields(name(m.Name) + " all")[0], numberKind, func(i int) string { return evidence.Percent(count(i).Count, count(i).Of) }))
 		}
-		columns = append(columns, textColumn("goals", labelKind, func(i int) string {
-			return map[[2]bool]string{{false, false}: "missed", {false, true}: "missed, nearest", {true, false}: "met", {true, true}: "met, best"}[[2]bool{c.Trials[i].Meets, i == c.Chosen}]
-		}))
+		columns = append(columns, textColumn("goals", labelKind, func(i int) string { return standing(c.Trials[i].Meets, i == c.Chosen) }))
 		panels = append(panels, newPanel("trade-off of "+name(c.Field), tabulate(slices.Compact(shown), limit, "value", columns...)))
 	}
 	return panels
+}
+
+func standing(meets, chosen bool) string {
+	switch {
+	case meets && chosen:
+		return "met, best"
+	case meets:
+		return "met"
+	case chosen:
+		return "missed, nearest"
+	}
+	return "missed"
 }
 
 func tradeOffCharts(r *evidence.Result) (charts []chart) {
@@ -84,7 +94,7 @@ func (s *sheet) addCurve(c evidence.Curve, measures []evidence.Measure) {
 			met.all = append(met.all, box{xs[i], xs[i], s.Y.Min, s.Y.Max})
 		}
 	}
-	s.addBoxes("goals met", color.NRGBA{0x00, 0x9e, 0x73, 0x24}, met)
+	s.addBoxes("goals met", paleGreen, met)
 	for j, m := range measures {
 		colour, points := measureColours[j], make(plotter.XYs, len(xs))
 		for i, t := range c.Trials {
@@ -97,7 +107,7 @@ func (s *sheet) addCurve(c evidence.Curve, measures []evidence.Measure) {
 		label := name(m.Name)
 		if y := height(m.Share); m.Goal != "" {
 			label += " (dashed: " + name(m.Goal) + ")"
-			drawn = append(drawn, line(draw.LineStyle{Color: colour, Width: 1.2, Dashes: []vg.Length{6, 4}}, plotter.XY{X: s.X.Min, Y: y}, plotter.XY{X: s.X.Max, Y: y}))
+			drawn = append(drawn, s.level(draw.LineStyle{Color: colour, Width: 1.2, Dashes: []vg.Length{6, 4}}, y))
 		}
 		s.add(key{label, "dot", colour}, drawn...)
 	}
@@ -105,8 +115,7 @@ func (s *sheet) addCurve(c evidence.Curve, measures []evidence.Measure) {
 	if chosen.Meets {
 		label = "best: "
 	}
-	s.add(key{label + name(string(chosen.Value)), "edge", ink},
-		line(draw.LineStyle{Color: ink, Width: 1.2, Dashes: []vg.Length{4, 3}}, plotter.XY{X: xs[c.Chosen], Y: s.Y.Min}, plotter.XY{X: xs[c.Chosen], Y: s.Y.Max}))
+	s.add(key{label + name(string(chosen.Value)), "edge", ink}, s.upright(draw.LineStyle{Color: ink, Width: 1.2, Dashes: []vg.Length{4, 3}}, xs[c.Chosen]))
 }
 
 func shareOf(f evidence.Fraction) float64 { return float64(f.Count) / float64(max(f.Of, 1)) }
@@ -127,13 +136,11 @@ func numbers(c evidence.Curve) (values []float64, numeric bool) {
 func (s *sheet) setValueAxis(c evidence.Curve) []float64 {
 	xs, numeric := numbers(c)
 	if !numeric {
-		var ticks plot.ConstantTicks
+		var labels []string
 		for i, t := range c.Trials {
-			if xs = append(xs, float64(i)); i%(len(c.Trials)/s.ticks+1) == 0 {
-				ticks = append(ticks, plot.Tick{Value: float64(i), Label: clip(string(t.Value), s.labelLength)})
-			}
+			xs, labels = append(xs, float64(i)), append(labels, string(t.Value))
 		}
-		s.X.Label.Text, s.X.Min, s.X.Max, s.X.Tick.Marker = name(c.Field), -0.5, float64(len(xs))-0.5, ticks
+		s.setListAxis(name(c.Field), labels)
 		return xs
 	}
 	low, high := slices.Min(xs), slices.Max(xs)

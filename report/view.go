@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/limitrig/limitrig/reference/evidence"
@@ -137,10 +138,19 @@ func targets(all []string) string {
 	return text
 }
 
-// summary is the result's own, with a warning if it covers only part of the run.
+// summary is the result's own, after the expectation that failed and before a
+// warning if it covers only part of the run.
 func summary(r *evidence.Result) string {
-	if r.Partial {
-		return join(" ", prose(r.Summary), "(Partial: the run was stopped before its end.)")
+	var unmet, partial string
+	failed := slices.DeleteFunc(slices.Clone(r.Checks), func(c evidence.Check) bool { return c.Outcome != evidence.Failed })
+	if r.Mode == evidence.Simulation && r.Tuning == nil && len(failed) > 0 {
+		unmet = "The expectation on " + subject(failed[0].Name, failed[0].Rule) + " is not met: " + clip(failed[0].Detail, cellLength) + "."
+		if len(failed) > 1 {
+			unmet += " In all, " + number(len(failed)) + " are not."
+		}
 	}
-	return prose(r.Summary)
+	if r.Partial {
+		partial = "(Partial: the run was stopped before its end.)"
+	}
+	return join(" ", unmet, prose(r.Summary), partial)
 }

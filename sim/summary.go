@@ -24,6 +24,9 @@ func summarise(r *evidence.Result, peaks []*peak) string {
 	summary := decided(r.Totals) + losers(r.Groups) + "." + retried(r.Calls)
 	if peaks != nil {
 		if worst := slices.MaxFunc(peaks, func(a, b *peak) int { return cmp.Compare(a.load(), b.load()) }); worst.most > 0 {
+			if worst.load() > 1 && (r.Totals.Rejected == 0 || r.Affected.Clients == 1) { // Then that is the news.
+				return worst.sentence() + " " + summary
+			}
 			summary += " " + worst.sentence()
 		}
 	}

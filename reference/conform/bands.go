@@ -17,9 +17,12 @@ type band struct {
 	evidence.Band
 	counter  *counter
 	quantity policies.Quantity
-	// Of the values that fit, one in every stride is kept.
+	// Of the values that fit and are worth keeping, one in every stride is kept.
 	stride, count int
 	violated      bool
+	// latest is the last value, and repeats how often it has come again.
+	latest  int64
+	repeats int
 }
 
 // sample adds a claim to its counter's band, as a count or as seconds to wait.
@@ -28,24 +31,52 @@ func (p *pass) sample(s *stake, header int, c wire.Claim, v view, holds bool) {
 		return
 	}
 	b := p.bandOf(s, header, c.Quantity, holds)
-	if b == nil {
+	if b == nil || !b.wants(c) && (holds || b.violated) {
 		return
 	}
-	if b.count++; b.count%b.stride != 0 && (holds || b.violated) {
-		return
+	if !holds && p.claimFits(s, header, c, v) { // It is the header's earlier values that rule it out.
+		v = s.counter.view(s, lensOf(header))
 	}
-	value, allowed, scale := micros(c.Value), p.allowed(s, header, c.Quantity, v), 1.0
 	if c.Quantity.Timed() {
-		var now micros
-		h := p.format.Headers[header]
-		if b.Absolute {
-			at := s.instant(s.wait(h, c.Quantity, v))
-			offset, right := p.likelyOffset(s, header, c, at)
-			allowed, now, holds = at.shift(offset), s.received+offset, holds && right
-		}
-		value, allowed, scale = value-now, span{h.Notation.Rounded(allowed.lo), h.Notation.Rounded(allowed.hi)}.shift(-now), float64(limiter.Second)
+		b.add(p.waitSample(s, header, c, v, holds))
+		return
 	}
-	b.add(evidence.Sample{At: s.Received, Value: float64(value) / scale, Low: float64(allowed.lo) / scale, High: float64(allowed.hi) / scale, Violation: !holds})
+	allowed := p.allowed(s, header, c.Quantity, v)
+	b.add(evidence.Sample{At: s.Received, Value: float64(c.Value), Low: float64(allowed.lo), High: float64(allowed.hi), Violation: !holds})
+}
+
+// wants passes over a count that stays as it is, or the refusals of a flood would
+// crowd out the countdown.
+func (b *band) wants(c wire.Claim) bool {
+	const mostRepeats = 3
+	if b.Seen, b.repeats = b.Seen+1, b.repeats+1; b.latest != c.Value || c.Quantity.Timed() {
+		b.latest, b.repeats = c.Value, 0
+	}
+	if b.repeats > mostRepeats {
+		return false
+	}
+	b.count++
+	return b.count%b.stride == 0
+}
+
+// waitSample gives an instant as the time left until it.
+func (p *pass) waitSample(s *stake, header int, c wire.Claim, v view, holds bool) evidence.Sample {
+	h := p.format.Headers[header]
+	wait := s.wait(h, c.Quantity, v)
+	allowed, now := wait, micros(0)
+	if h.Notation.Unit.Absolute() {
+		offset, right := p.likelyOffset(s, header, c, s.instant(wait))
+		allowed, now, holds = s.instant(wait).shift(offset), s.received+offset, holds && right
+	}
+	seconds := func(t micros) float64 { return evidence.Micros(t - now).Seconds() }
+	sample := evidence.Sample{
+		At: s.Received, Value: seconds(micros(c.Value)), Violation: !holds,
+		Low: seconds(h.Notation.Rounded(allowed.lo)), High: seconds(h.Notation.Rounded(allowed.hi)),
+	}
+	if h.Accuracy == policies.Exact {
+		sample.Wait = evidence.Span{From: evidence.Micros(max(wait.lo, 0)), To: evidence.Micros(wait.hi)}
+	}
+	return sample
 }
 
 // bandOf returns nil for a counter past the first few, unless it has the first violation.
@@ -53,7 +84,8 @@ func (p *pass) bandOf(s *stake, header int, q policies.Quantity, holds bool) *ba
 	const most = 16
 	h, all := p.format.Headers[header], &p.headers[header].bands
 	for _, b := range *all {
-		if b.counter == s.counter && b.quantity == q {
+		// An outage puts a new counter in the place of the old.
+		if (b.counter == s.counter || len(p.history.Outages) > 0 && b.counter.key == s.counter.key) && b.quantity == q {
 			return b
 		}
 	}

@@ -84,3 +84,22 @@ func TestAViolationOnALateCounterIsPlotted(t *testing.T) {
 		t.Errorf("got %+v", band)
 	}
 }
+
+func TestAFloodOfRefusalsLeavesTheCountdownInThePlot(t *testing.T) {
+	p := loadPolicy(t, loadRules["first"], 10, "")
+	band := conform.Judge(p, traffic{requests: 3000, gap: 2000, caller: hot, served: always(p)}.play(), conform.Options{}).Bands[0]
+	if fives := slices.DeleteFunc(band.Samples, func(s evidence.Sample) bool { return s.Value != 5 }); len(fives) != 6 || band.Seen != 3000 {
+		t.Errorf("%s is 5 in %d of six windows, and has %d values", band.Header, len(fives), band.Seen)
+	}
+}
+
+func TestAnOutageIsDrawnApartFromItsRecovery(t *testing.T) {
+	p := loadPolicy(t, loadRules["log"], 50, "")
+	history := traffic{requests: 100, gap: 1000, caller: hot, served: always(p)}.play()
+	history.Outages = []evidence.Outage{
+		{Possible: evidence.Span{From: 10, To: 50}, Certain: evidence.Span{From: 15, To: 30}}, {Possible: evidence.Span{From: 70, To: 90}},
+	}
+	if got := conform.Judge(p, history, conform.Options{}).Timeline; fmt.Sprint(got.Outages, got.Unjudged) != "[{10µs 30µs}] [{30µs 50µs} {70µs 90µs}]" {
+		t.Errorf("got %v and %v", got.Outages, got.Unjudged)
+	}
+}

@@ -35,7 +35,13 @@ func (j *judge) result(sole, proven *pass, c *census) *evidence.Result {
 	c.fill(r)
 	r.Timeline.Edges = sole.edges(r.Duration)
 	for _, o := range j.history.Outages {
-		r.Timeline.Outages = append(r.Timeline.Outages, evidence.Span{From: min(o.Possible.From, r.Duration), To: min(o.Possible.To, r.Duration)})
+		t, rest := &r.Timeline, evidence.Span{From: min(o.Possible.From, r.Duration), To: min(o.Possible.To, r.Duration)}
+		if end := min(o.Certain.To, rest.To); end > rest.From {
+			t.Outages, rest.From = append(t.Outages, evidence.Span{From: rest.From, To: end}), end
+		}
+		if rest.From < rest.To {
+			t.Unjudged = append(t.Unjudged, rest)
+		}
 	}
 	return r
 }

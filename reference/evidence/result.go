@@ -183,6 +183,8 @@ type Band struct {
 	// Unit labels the values: "seconds", "requests", or what else the rule counts.
 	Unit    string   `json:"unit"`
 	Samples []Sample `json:"samples"` // in time order, at most a few hundred
+	// Seen is how many values the samples were chosen from.
+	Seen int `json:"seen,omitempty"`
 }
 
 // A Sample is one value of a Band.
@@ -192,4 +194,6 @@ type Sample struct {
 	Low       float64 `json:"low"`
 	High      float64 `json:"high"`
 	Violation bool    `json:"violation,omitempty"`
+	// Wait bounds the true wait, before the rounding that Low and High allow for.
+	Wait Span `json:"wait,omitzero"`
 }

@@ -19,6 +19,9 @@ type Timeline struct {
 	// Edges are the instants at which a calendar window begins, when few.
 	Edges   []Micros `json:"edges_us,omitempty"`
 	Outages []Span   `json:"outages,omitempty"`
+	// Unjudged are when a live target was recovering from an outage, or going through
+	// another event, and so was not held to its counters.
+	Unjudged []Span `json:"unjudged,omitempty"`
 }
 
 // A Span includes From and excludes To.

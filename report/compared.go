@@ -2,117 +2,12 @@ package report
 
 import (
 	"cmp"
-	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/plot"
 
 	"github.com/limitrig/limitrig/reference/evidence"
 )
-
-// briefLosers is how many of the most affected clients a terminal names.
-const briefLosers = 3
-
-// callTable is empty while it would only repeat the counts of requests.
-func callTable(r *evidence.Result, limit int) table {
-	type share = evidence.Share
-	rows := slices.DeleteFunc(slices.Clone(r.Groups), func(g share) bool { return g.Calls == nil })
-	if !slices.ContainsFunc(rows, func(g share) bool { return eventful(g.Calls) }) {
-		return table{}
-	}
-	if len(rows) > 1 && r.Calls != nil {
-		rows = slices.Insert(rows, 0, share{Name: "(all)", Calls: r.Calls})
-	}
-	return tabulate(rows, limit, "group",
-		textColumn("Group", labelKind, func(s share) string { return name(s.Name) }),
-		countColumn("Calls", func(s share) int64 { return s.Calls.Calls }),
-		countColumn("Succeeded", func(s share) int64 { return s.Calls.Succeeded }),
-		countColumn("Abandoned", func(s share) int64 { return s.Calls.Abandoned }),
-		rareColumn("Failed", func(s share) int64 { return s.Calls.Failed }),
-		rareColumn("Unfinished", func(s share) int64 { return s.Calls.Unfinished }),
-		textColumn("Amplification", numberKind, func(s share) string { return amplification(s.Calls) }).
-			when(func(s share) bool { return s.Calls.Retries > 0 }),
-		textColumn("Success p50", numberKind, func(s share) string { return timeToSuccess(s.Calls, s.Calls.P50) }),
-		textColumn("p99", numberKind, func(s share) string { return timeToSuccess(s.Calls, s.Calls.P99) }),
-		rareColumn("Messages", func(s share) int64 { return s.Calls.Messages }),
-	)
-}
-
-func eventful(c *evidence.Calls) bool {
-	return c != nil && (c.Retries > 0 || c.P99 > 0 || c.Unfinished > 0 || c.Messages > 0)
-}
-
-func amplification(c *evidence.Calls) string { return english.Sprintf("%.2fx", c.Amplification) }
-
-func timeToSuccess(c *evidence.Calls, took evidence.Micros) string {
-	if c.Succeeded == 0 {
-		return ""
-	}
-	return span(took)
-}
-
-// loserTable is empty where each group is one client, and for logs, which have their own.
-func loserTable(r *evidence.Result, limit int, verbose bool) table {
-	type loser = evidence.Loser
-	a := r.Affected
-	if a == nil || len(a.Most) == 0 || a.Clients <= len(r.Groups) || len(r.Logs) > 0 {
-		return table{}
-	}
-	if !verbose {
-		limit = briefLosers
-	}
-	t := tabulate(a.Most, limit, "client",
-		textColumn("Most affected", labelKind, func(l loser) string { return name(l.Name) }),
-		countColumn("Requests", func(l loser) int64 { return l.Requests }),
-		countColumn("Rejected", func(l loser) int64 { return l.Rejected }),
-	)
-	t.Rest = number(a.Rejected) + " of " + counted(a.Clients, "client") + " had a rejection."
-	return t
-}
-
-func backendText(b *evidence.Backend) string {
-	if b == nil {
-		return ""
-	}
-	text := "The backend served " + counted(b.Served, "request") + ", and held at most " + number(b.Peak) + " at once"
-	if b.Capacity > 0 {
-		text += " (room for " + number(b.Capacity) + ", and " + number(b.Queue) + " waiting)"
-	}
-	return text + "."
-}
-
-// estimateTable lists the figures of several runs. A brief one leaves out those of
-// groups, and those of rules that never varied.
-func estimateTable(r *evidence.Result, limit int, verbose bool) table {
-	type estimate = evidence.Estimate
-	if r.Runs == nil {
-		return table{}
-	}
-	rows := slices.DeleteFunc(slices.Clone(r.Runs.Figures), func(e estimate) bool {
-		return !verbose && (strings.Contains(e.Name, ":") || e.Rule != "" && e.Min == e.Max)
-	})
-	return tabulate(rows, limit, "figure",
-		textColumn(name(r.PolicyName)+" over "+counted(r.Runs.Count, "run"), labelKind, func(e estimate) string { return subject(e.Name, e.Rule) }),
-		textColumn("Mean", numberKind, func(e estimate) string { return estimated(e, e.Mean) }),
-		textColumn("95% interval", numberKind, func(e estimate) string { return estimated(e, e.Low) + " to " + estimated(e, e.High) }),
-		textColumn("Least", numberKind, func(e estimate) string { return estimated(e, e.Min) }),
-		textColumn("Most", numberKind, func(e estimate) string { return estimated(e, e.Max) }),
-	)
-}
-
-func estimated(e evidence.Estimate, value float64) string {
-	switch {
-	case e.Time:
-		return span(evidence.Micros(min(max(value, 0), math.MaxInt64/2000)))
-	case value == math.Trunc(value):
-		return english.Sprintf("%.0f", value)
-	case value < 10:
-		return english.Sprintf("%.3f", value)
-	default:
-		return english.Sprintf("%.1f", value)
-	}
-}
 
 // maxCompared is the most policies shown side by side.
 const maxCompared = 8
@@ -221,10 +116,12 @@ func highestPeak(rules []evidence.Rule) string {
 	return text
 }
 
-// comparedCharts draws each policy's traffic, and then each one's fullest rule.
+// comparedCharts draws the totals, each policy's traffic, and then each one's fullest rule.
 func comparedCharts(r *evidence.Result) []chart {
 	var demand, traffic, usage []chart
+	var totals []evidence.Share
 	for _, policy := range compared(r) {
+		totals = append(totals, evidence.Share{Name: policy.PolicyName, Totals: policy.Totals})
 		titled := func(charts []chart) []chart {
 			if len(charts) > 0 {
 				charts[0].title = name(policy.PolicyName) + ": " + charts[0].title
@@ -232,9 +129,9 @@ func comparedCharts(r *evidence.Result) []chart {
 			return charts[:min(len(charts), 1)]
 		}
 		demand = append(demand, titled(demandCharts(&policy))...)
-		traffic, usage = append(traffic, titled(trafficCharts(policy.Timeline))...), append(usage, titled(usageCharts(&policy))...)
+		traffic, usage = append(traffic, titled(trafficCharts(&policy))...), append(usage, titled(usageCharts(&policy))...)
 	}
-	return slices.Concat(demand, onOneScale(traffic), onOneScale(usage))
+	return slices.Concat(shareCharts("policy", totals), demand, onOneScale(traffic), onOneScale(usage))
 }
 
 // onOneScale gives one upright axis to those timelines that measure the same thing.
