@@ -83,11 +83,19 @@ type Config struct {
 	Transport http.RoundTripper
 	// Record, if set, is given the run as it goes. The caller closes it.
 	Record *recording.Writer
-	// Progress, if set, is told of each probe as it begins.
+	// Progress, if set, is told of doubtful settings, and of each probe as it begins.
 	Progress func(line string)
 }
 
 func (c *Config) allows(p Permit) bool { return slices.Contains(c.Allow, p) }
+
+func (c *Config) tell(format string, args ...any) {
+	if c.Progress != nil {
+		c.Progress(fmt.Sprintf(format, args...))
+	}
+}
+
+func (c *Config) warn(format string, args ...any) { c.tell("Warning: "+format+".", args...) }
 
 func (c *Config) check() error {
 	p := c.Policy

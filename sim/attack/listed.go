@@ -85,7 +85,7 @@ func sendable(t *vegeta.Target) bool {
 // listedShape lays a target over the header and the body that all requests have.
 func (p *Plan) listedShape(t *vegeta.Target, common http.Header, hidden secret.Set) (*shape, error) {
 	s, own := &shape{method: t.Method, header: common.Clone(), body: t.Body}, http.Header{}
-	if len(s.body) == 0 {
+	if hidden.AddBody(string(s.body)); len(s.body) == 0 {
 		s.body = p.Body
 	}
 	for name, values := range t.Header {

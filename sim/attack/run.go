@@ -169,9 +169,7 @@ func (r *run) perform(probe *probe) {
 	if r.ctx.Err() != nil {
 		return
 	}
-	if r.Progress != nil {
-		r.Progress(fmt.Sprintf("probing %s of %s", probe.check, probe.subject.Rule.Name))
-	}
+	r.tell("probing %s of %s", probe.check, probe.subject.Rule.Name)
 	p := &prober{run: r, probe: probe, subject: probe.subject}
 	probe.script(p)
 	r.commit(p.used - probe.requests)

@@ -3,6 +3,7 @@ package attack_test
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -296,7 +297,9 @@ func TestNoSecretReachesAnOutput(t *testing.T) {
 	inBothModes(t, time.Second/4, func(t *testing.T, run mode) {
 		_, config := onSocket(t, func(w http.ResponseWriter, r *http.Request, n int64, _ http.Handler) {
 			_, password, _ := r.BasicAuth()
-			echo := fmt.Sprint(r.URL, " ", password, " ", r.Header)
+			body, _ := io.ReadAll(r.Body)
+			token := r.Header.Get("X-Token")
+			echo := fmt.Sprint(r.URL, " ", password, " ", r.Header, string(body), token[:12], " ", base64.StdEncoding.EncodeToString([]byte(token)))
 			if n%9 == 5 {
 				raw(w, "HTTP/1.1 200 OK\r\n"+url.QueryEscape(echo)+"\r\n\r\n")
 			} else if w.Header().Set("Ratelimit-Remaining", echo); n > 2 {
@@ -309,7 +312,8 @@ func TestNoSecretReachesAnOutput(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		config.Header = http.Header{"X-Api-Key": {"HUSH<key>"}, "X-Custom-Auth": {"Token HUSH/custom"}, "Cookie": {"a=HUSHcookie; b=2"}}
+		config.Header = http.Header{"X-Api-Key": {"HUSH<key>"}, "X-Custom-Auth": {"Token HUSH/custom"}, "Cookie": {"a=HUSHcookie; b=2"}, "X-Token": {"HUSH-and-a-long-tail"}}
+		config.Method, config.Body = http.MethodPost, []byte(`{"password": "HUSHbody"}`)
 		config.MintKey, config.Record, config.URLs[0] = false, record, strings.Replace(config.URLs[0], "//", "//user:HUSHword@", 1)+"?token=HUSH%20query"
 		config.Policy, config.Quick = policytest.Parse(t, strings.Replace(keyed, "10s", "100ms", 1)), false
 		r := run(t.Context(), t, config)
@@ -317,7 +321,7 @@ func TestNoSecretReachesAnOutput(t *testing.T) {
 		_ = record.Close()
 		recorded, _ := os.ReadFile(path)
 		for _, output := range [][]byte{result, recorded} {
-			if i := bytes.Index(output, []byte("HUSH")); i >= 0 || !bytes.Contains(output, []byte("X-Custom-Auth:[[redacted]]")) {
+			if i := bytes.Index(output, []byte("HUSH")); i >= 0 || bytes.Contains(output, []byte("SFVTS")) || !bytes.Contains(output, []byte("X-Custom-Auth:[[redacted]]")) {
 				t.Errorf("a secret shows, or the echo does not: %.300s", output[max(i-100, 0):])
 			}
 		}

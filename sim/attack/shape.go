@@ -70,6 +70,7 @@ func (p *Plan) readShapes(hidden secret.Set) error {
 			hidden.AddHeader(name, value)
 		}
 	}
+	p.Body = []byte(p.readBody(string(p.Body), header, hidden))
 	for i := range p.Listed {
 		s, err := p.listedShape(&p.Listed[i], header, hidden)
 		if p.shapes = append(p.shapes, s); err != nil {
@@ -94,7 +95,7 @@ func (p *Plan) readShapes(hidden secret.Set) error {
 	}
 	if p.Identities != nil {
 		for i := range p.Identities.Requests {
-			p.shapes = append(p.shapes, templateShape(p.shapes[0], &p.Identities.Requests[i], hidden))
+			p.shapes = append(p.shapes, p.templateShape(&p.Identities.Requests[i], hidden))
 		}
 	}
 	return nil
@@ -113,12 +114,14 @@ func (p *Plan) readURL(text string, hidden secret.Set) (*url.URL, error) {
 	return u, nil
 }
 
-func templateShape(first *shape, t *policies.RequestTemplate, hidden secret.Set) *shape {
+func (p *Plan) templateShape(t *policies.RequestTemplate, hidden secret.Set) *shape {
+	first := p.shapes[0]
 	s := &shape{method: string(t.Method), header: first.header.Clone(), template: t}
 	for name, value := range t.Headers {
 		s.header.Set(name, value)
 		hidden.AddHeader(name, value)
 	}
+	s.body = []byte(p.readBody(t.Body, s.header, hidden))
 	for _, base := range first.urls {
 		u := *base
 		if t.Path != "" {
@@ -135,7 +138,7 @@ func (p *Plan) build(ctx context.Context, c call, n int) (*http.Request, *eviden
 	u, body := *s.urls[c.replica%len(s.urls)], s.body
 	r := (&http.Request{Method: s.method, URL: &u, Header: s.header.Clone(), Body: http.NoBody}).WithContext(ctx)
 	if s.template != nil {
-		body = []byte(policies.Size(s.template.Body, cost))
+		body = []byte(policies.Size(string(body), cost))
 		for name := range s.template.Headers {
 			r.Header.Set(name, policies.Size(r.Header.Get(name), cost))
 		}

@@ -1,16 +1,18 @@
-// Package secret keeps keys, tokens, cookies, URL passwords and query values out
-// of every output.
+// Package secret keeps keys, tokens, cookies, passwords and query values out of
+// every output. docs/checks.md says just what it covers.
 package secret
 
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
 	"html"
-	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/limitrig/limitrig/policies"
@@ -23,24 +25,26 @@ const Redacted = "[redacted]"
 // plainHeaders say nothing of who is calling. Any other that the user gives may.
 var plainHeaders = []string{"Accept", "Accept-Encoding", "Accept-Language", "Cache-Control", "Content-Type", "Host", "User-Agent"}
 
-// A Set collects what must reach no output, in each form that a target might
-// echo it.
+// A Set collects what must reach no output.
 type Set map[string]bool
 
 // Add adds one secret.
 func (s Set) Add(secret string) {
-	const shortest = 4 // Shorter values are everywhere: page=1.
-	if len(secret) < shortest {
-		return
+	const shortest = 4       // Shorter values are everywhere: page=1.
+	const longest = 16 << 10 // A longer one is a file.
+	if len(secret) >= shortest {
+		s[secret[:min(len(secret), longest)]] = true
 	}
+}
+
+// spellings lists the ways in which a target may escape a secret.
+func spellings(secret string) []string {
 	quoted, _ := json.Marshal(secret) // A string always encodes.
-	inJSON := string(quoted[1 : len(quoted)-1])
-	for _, form := range []string{
-		secret, inJSON, strings.ReplaceAll(inJSON, "/", `\/`),
-		url.QueryEscape(secret), url.PathEscape(secret), html.EscapeString(secret), strings.ToUpper(secret), strings.ToLower(secret),
-	} {
-		s[form] = true
-	}
+	inJSON, inASCII := string(quoted[1:len(quoted)-1]), strconv.QuoteToASCII(secret)
+	return slices.Compact([]string{
+		secret, inJSON, strings.ReplaceAll(inJSON, "/", `\/`), inASCII[1 : len(inASCII)-1],
+		url.QueryEscape(secret), url.PathEscape(secret), html.EscapeString(secret),
+	})
 }
 
 // AddHeader adds what a request header may hold.
@@ -56,6 +60,9 @@ func (s Set) AddHeader(name, value string) {
 		}
 	} else if _, token, hasScheme := strings.Cut(value, " "); hasScheme {
 		s.Add(strings.TrimSpace(token))
+		if _, password, isBasic := (&http.Request{Header: http.Header{"Authorization": {value}}}).BasicAuth(); isBasic {
+			s.Add(password)
+		}
 	}
 }
 
@@ -68,24 +75,43 @@ func (s Set) AddURL(u *url.URL) {
 	}
 	for pair := range strings.SplitSeq(u.RawQuery, "&") {
 		value := pair[strings.Index(pair, "=")+1:]
-		plain, _ := url.QueryUnescape(value) // Empty if it is malformed, and then sent as written.
 		s.Add(value)
-		s.Add(plain)
+		s.Add(queryUnescape(value))
 	}
 }
 
-// Scrubber returns a function that replaces every secret in a text. A word that
-// the policy puts in its rejections is no secret, though a query may hold it too.
+// commonplace is a URL or a date, whose parts ordinary text has too.
+var commonplace = regexp.MustCompile(`^(https?(://|%3[Aa])|\d{4}-\d\d-\d\d(T|$))`)
+
+// Scrubber returns a function that replaces every secret in a text, and every long
+// fragment of one. A word that the policy puts in its rejections is no secret,
+// though a query may hold it too.
 func (s Set) Scrubber(p *policies.Policy) func(string) string {
-	public := Wording(p)
-	var pairs []string
-	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
-	for _, secret := range slices.SortedFunc(maps.Keys(s), longestFirst) {
-		if !strings.Contains(public, secret) {
-			pairs = append(pairs, secret, Redacted)
+	public, fragments := Wording(p)+"\n"+Redacted, &index{encoded: map[gram]bool{}}
+	var whole []string // that fragments do not cover
+	for secret := range s {
+		if strings.Contains(public, secret) {
+			continue
+		}
+		forms, common := spellings(secret), commonplace.MatchString(secret)
+		if !common {
+			fragments.addSecret(secret, forms)
+		}
+		if common || len(secret) < longFragment {
+			whole = append(append(whole, forms...), strings.ToUpper(secret), strings.ToLower(secret),
+				base64.RawStdEncoding.EncodeToString([]byte(secret)), hex.EncodeToString([]byte(secret)))
 		}
 	}
-	return strings.NewReplacer(pairs...).Replace
+	fragments.remove(public)
+	slices.SortFunc(whole, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	var pairs []string
+	for _, form := range slices.Compact(whole) {
+		if !strings.Contains(public, form) {
+			pairs = append(pairs, form, Redacted)
+		}
+	}
+	replacer := strings.NewReplacer(pairs...)
+	return func(text string) string { return replacer.Replace(fragments.hide(text)) }
 }
 
 // Wording returns all the text of a policy's rejections.
