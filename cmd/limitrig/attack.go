@@ -1,13 +1,8 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"io"
-	"os"
-	"os/exec"
-	"runtime"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -180,24 +175,4 @@ func (f *attackFlags) configure(cmd *cobra.Command, ref string) error {
 	t.StartOutage, t.EndOutage = shell(cmd, f.outageStart), shell(cmd, f.outageEnd)
 	t.Progress = func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), report.Plain(line)) }
 	return nil
-}
-
-// shell returns a function that runs the user's command, or nil if there is none.
-func shell(cmd *cobra.Command, command string) func(context.Context) error {
-	if command == "" {
-		return nil
-	}
-	return func(ctx context.Context) error { return runShell(ctx, cmd, command, nil) }
-}
-
-// runShell adds to the environment, and logs what the command writes.
-func runShell(ctx context.Context, cmd *cobra.Command, command string, environment []string) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
-	defer cancel()
-	process := exec.CommandContext(ctx, "sh", "-c", command)
-	if runtime.GOOS == "windows" {
-		process = exec.CommandContext(ctx, "cmd", "/C", command)
-	}
-	process.Env, process.Stdout, process.Stderr = append(os.Environ(), environment...), cmd.ErrOrStderr(), cmd.ErrOrStderr()
-	return process.Run()
 }

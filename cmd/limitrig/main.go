@@ -24,6 +24,8 @@ const (
 	exitFailed
 	exitUsage
 	exitInconclusive
+	// exitUnread is what a shell reports of a program whose reader has gone.
+	exitUnread exit = 128 + 13
 )
 
 func (e exit) Error() string { return fmt.Sprint("exit status ", int(e)) }
@@ -31,17 +33,33 @@ func (e exit) Error() string { return fmt.Sprint("exit status ", int(e)) }
 func main() { os.Exit(int(run())) }
 
 func run() exit {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilInterrupted()
 	defer stop()
-	context.AfterFunc(ctx, stop) // A second signal ends the program at once.
 	status, err := exitPassed, newRoot().ExecuteContext(ctx)
 	if err == nil || errors.As(err, &status) {
 		return status
+	}
+	if errors.Is(err, syscall.EPIPE) {
+		return exitUnread
 	}
 	for line := range strings.Lines(strings.TrimSpace("limitrig: " + err.Error())) {
 		fmt.Fprintln(os.Stderr, report.Plain(strings.TrimRight(line, "\n")))
 	}
 	return exitUsage
+}
+
+// untilInterrupted returns a context that ends at the first signal to stop. A second
+// Ctrl-C ends the program at once. A hang-up, which often comes twice, and a closed
+// pipe never do: a run has yet to end its outage and write its files.
+func untilInterrupted() (context.Context, context.CancelFunc) {
+	interrupts, survived := []os.Signal{os.Interrupt, syscall.SIGTERM}, []os.Signal{syscall.SIGPIPE}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		interrupts, survived = append(interrupts, syscall.SIGHUP), append(survived, syscall.SIGHUP)
+	}
+	signal.Notify(make(chan os.Signal, 1), survived...)
+	ctx, stop := signal.NotifyContext(context.Background(), interrupts...)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
 }
 
 func newRoot() *cobra.Command {
