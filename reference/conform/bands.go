@@ -26,7 +26,7 @@ type band struct {
 }
 
 // sample adds a claim to its counter's band, as a count or as seconds to wait.
-func (p *pass) sample(s *stake, header int, c wire.Claim, v view, holds bool) {
+func (p *pass) sample(s *stake, header int, c wire.Claim, holds bool) {
 	if constant(c.Quantity) {
 		return
 	}
@@ -34,8 +34,9 @@ func (p *pass) sample(s *stake, header int, c wire.Claim, v view, holds bool) {
 	if b == nil || !b.wants(c) && (holds || b.violated) {
 		return
 	}
+	v := s.view(behaviour)
 	if !holds && p.claimFits(s, header, c, v) { // It is the header's earlier values that rule it out.
-		v = s.counter.view(s, lensOf(header))
+		v = s.view(lensOf(header))
 	}
 	if c.Quantity.Timed() {
 		b.add(p.waitSample(s, header, c, v, holds))
@@ -60,7 +61,7 @@ func (b *band) wants(c wire.Claim) bool {
 }
 
 // waitSample gives an instant as the time left until it.
-func (p *pass) waitSample(s *stake, header int, c wire.Claim, v view, holds bool) evidence.Sample {
+func (p *pass) waitSample(s *stake, header int, c wire.Claim, v *view, holds bool) evidence.Sample {
 	h := p.format.Headers[header]
 	wait := s.wait(h, c.Quantity, v)
 	allowed, now := wait, micros(0)

@@ -13,7 +13,6 @@ import (
 // A level is kept as missing tokens plus the refill since time 0, which does not
 // change as time passes.
 type bucket struct {
-	certain
 	*setting
 	fast, slow float64 // bounds on the refill, in tokens a microsecond
 
@@ -24,6 +23,7 @@ type bucket struct {
 	// that of the spans that begin after the last.
 	flights []flight
 	tail    float64
+	top     float64 // the highest of them all
 
 	late float64 // the level with everything settled placed late
 	// recent were answered too lately for the server's clock to have moved.
@@ -39,14 +39,13 @@ type flight struct {
 
 func newBucket(s *setting) *bucket {
 	rate := float64(s.Limit.Limit) / float64(s.Period())
-	b := &bucket{setting: s, fast: rate * (1 + s.drift) * float64(s.copies), tail: math.Inf(-1), late: math.Inf(-1)}
+	b := &bucket{setting: s, fast: rate * (1 + s.drift) * float64(s.copies), tail: math.Inf(-1), top: math.Inf(-1), late: math.Inf(-1)}
 	// Limiters that count in thousandths, as nginx does, round each refill down,
 	// and their rate down to a thousandth of a request a second.
 	b.slow = rate*(1-s.drift-0.001) - min(0.001/float64(limiter.Second), 0.05*rate)
 	if s.used > -far {
 		b.late = b.slow*float64(s.used) + float64(s.ceiling())
 	}
-	b.bounds = b.bound
 	return b
 }
 
@@ -58,12 +57,12 @@ func (b *bucket) open(s *stake) {
 		b.late = min(max(b.late, refilled)+float64(m.cost), refilled+float64(b.ceiling()))
 		b.recentCost -= m.cost
 	}
-	s.before.least = b.level(len(b.flights), 0)
+	s.before.least = b.top
 	s.before.most = max(b.late-b.slow*float64(read), 0) + float64(b.recentCost)
 	b.refunds += s.refund
 	if s.most > 0 {
 		b.flights = append(b.flights, flight{s, max(b.tail, b.fast*float64(read))})
-		b.tail = math.Inf(-1)
+		b.tail, b.top = math.Inf(-1), max(b.top, b.fast*float64(read))
 	}
 }
 
@@ -83,9 +82,10 @@ func (b *bucket) position(s *stake) int {
 	return slices.IndexFunc(b.flights, func(f flight) bool { return f.stake == s })
 }
 
-func (b *bucket) bound(s *stake) view {
+func (b *bucket) bound(s *stake, _ span, v *view) {
 	cost, now := float64(s.Cost), b.fast*float64(s.received)+float64(b.refunds-s.refund)
-	v := view{least: max(min(s.before.least, b.level(0, 0))-now, 0), most: s.before.most}
+	level := min(s.before.least, b.top)
+	v.least, v.most = max(level-now, 0), s.before.most
 	if others := s.overlapping(); b.Rule.Queue { // It hands out turns in order, so its clock never goes back.
 		v.most += float64(others)
 	} else if others > 0 {
@@ -96,13 +96,15 @@ func (b *bucket) bound(s *stake) view {
 	if v.most = min(v.most, float64(b.ceiling())); b.foreign {
 		v.most = float64(b.ceiling())
 	}
-	v.crowd = max(b.level(b.position(s)+1, cost)-now, v.least+cost)
+	if v.crowd = v.least + cost; s.passed {
+		v.crowd = max(b.level(b.position(s)+1, cost)-now, v.crowd)
+	}
 	if b.Rule.Queue { // Answers leave a queue one at a time, whatever it holds.
 		v.crowd += b.capacity() - cost
 	}
 
 	// A header may be written as late as the response.
-	least := max(min(s.before.least, b.level(0, 0)), b.fast*float64(s.sent-b.tolerance)) + float64(s.shown.least) - now
+	least := max(level, b.fast*float64(s.sent-b.tolerance)) + float64(s.shown.least) - now
 	if !s.passed {
 		least = v.least
 	}
@@ -112,7 +114,6 @@ func (b *bucket) bound(s *stake) view {
 	}
 	v.reset, v.retry = until(0), until(max(b.capacity()-cost, 0))
 	v.next = span{0, micros(math.Ceil(1 / b.slow))}
-	return v
 }
 
 func (b *bucket) close(s *stake) {
@@ -143,5 +144,7 @@ func (b *bucket) close(s *stake) {
 	} else {
 		b.tail = max(b.tail, b.flights[i].level)
 	}
-	b.flights = slices.Delete(b.flights, i, i+1)
+	if b.flights = slices.Delete(b.flights, i, i+1); s.passed || s.refund > 0 {
+		b.top = b.level(0, 0)
+	}
 }

@@ -3,6 +3,7 @@ package conform
 import (
 	"encoding/binary"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/limitrig/limitrig/policies"
@@ -16,17 +17,15 @@ import (
 type compiled struct {
 	engine *reference.Engine
 	format *wire.Format
-	// limitHeader, if set, is a header that states the capacity of the reported rule.
-	limitHeader string
+	// limitHeader is the header that states the capacity of the reported rule, or -1.
+	limitHeader int
+	// matches has for each rule the first that matches the same requests.
+	matches []int
 
-	parsed          []cache[parsed] // by header
+	answers         answers
+	parsed          []cache[*parsed] // by header
 	compared, types cache[[]wire.Difference]
 	key             []byte
-}
-
-type parsed struct {
-	statements []wire.Statement
-	err        error
 }
 
 func (j *judge) compile(p *policies.Policy) *compiled {
@@ -35,20 +34,12 @@ func (j *judge) compile(p *policies.Policy) *compiled {
 	}
 	c := &compiled{engine: reference.New(p)}
 	c.format = wire.New(c.engine)
-	if i := slices.IndexFunc(c.format.Headers, func(h *wire.Header) bool { return h.Rule == "" && h.Value.Sole() == policies.QLimit }); i >= 0 {
-		c.limitHeader = c.format.Headers[i].Key
+	c.limitHeader = slices.IndexFunc(c.format.Headers, func(h *wire.Header) bool { return h.Rule == "" && h.Value.Sole() == policies.QLimit })
+	for _, r := range p.Rules {
+		c.matches = append(c.matches, slices.IndexFunc(p.Rules, func(first *policies.Rule) bool { return reflect.DeepEqual(first.Match, r.Match) }))
 	}
-	c.parsed, j.compiled[p] = make([]cache[parsed], len(c.format.Headers)), c
+	c.parsed, j.compiled[p] = make([]cache[*parsed], len(c.format.Headers)), c
 	return c
-}
-
-func (c *compiled) parse(header int, lines []string) ([]wire.Statement, error) {
-	c.key = appendTexts(c.key[:0], lines...)
-	p := c.parsed[header].get(c.key, func() (p parsed) {
-		p.statements, p.err = c.format.Headers[header].Parse(lines)
-		return p
-	})
-	return p.statements, p.err
 }
 
 // appendTexts adds texts to a key, so that no others give the same.
@@ -96,7 +87,7 @@ type route struct {
 
 type routeKey struct{ identity, method, path string }
 
-func (p *pass) route(x *evidence.Exchange, id *evidence.Identity) *route {
+func (p *pass) route(x *evidence.Exchange, caller func(*evidence.Exchange) *evidence.Identity) *route {
 	const most = 1 << 14
 	key, r := routeKey{x.Identity, x.Method, x.Path}, p.lastRoute
 	if r == nil || r.routeKey != key {
@@ -106,6 +97,7 @@ func (p *pass) route(x *evidence.Exchange, id *evidence.Identity) *route {
 		if len(p.routes) >= most {
 			clear(p.routes)
 		}
+		id := caller(x)
 		r = &route{routeKey: key, attributes: x.Attributes, caller: id, ticket: p.engine.Match(Request(x, id, p.policy.Rule(p.Rule)))}
 		r.counters, p.routes[key] = make([]*counter, len(r.ticket.Charges)), r
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/limitrig/limitrig/policies"
-	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/reference/limiter"
 	"github.com/limitrig/limitrig/reference/wire"
 )
@@ -19,7 +18,7 @@ func constant(q policies.Quantity) bool {
 
 // allowed bounds a quantity under a view: a count, a wait, or for an absolute
 // header an instant on the server's clock.
-func (p *pass) allowed(s *stake, header int, q policies.Quantity, v view) span {
+func (p *pass) allowed(s *stake, header int, q policies.Quantity, v *view) span {
 	k, h := s.counter, p.format.Headers[header]
 	exactly := func(n int64) span { return span{micros(n), micros(n)} }
 	switch q {
@@ -28,7 +27,7 @@ func (p *pass) allowed(s *stake, header int, q policies.Quantity, v view) span {
 	case policies.QRate:
 		return exactly(int64(k.Limit.Limit))
 	case policies.QWindow:
-		return span{k.Period() / limiter.Second, (k.Period() + limiter.Second - 1) / limiter.Second}
+		return span{k.period / limiter.Second, (k.period + limiter.Second - 1) / limiter.Second}
 	case policies.QRemaining:
 		return s.remaining(v)
 	case policies.QUsed:
@@ -47,21 +46,21 @@ func (p *pass) allowed(s *stake, header int, q policies.Quantity, v view) span {
 	return span{at.lo + offset.lo, at.hi + offset.hi}
 }
 
-func (s *stake) remaining(v view) span {
+func (s *stake) remaining(v *view) span {
 	k := s.counter
 	lo := math.Floor(k.capacity() - v.most - float64(s.shown.most))
 	hi := math.Floor(float64(k.ceiling()) - v.least - float64(s.shown.least) + epsilon)
 	if s.refused {
 		hi = min(hi, float64(s.Cost-1))
 	}
-	if !s.passed && k.lockout() > 0 {
+	if !s.passed && k.lockout > 0 {
 		lo = 0
 	}
 	hi = max(min(hi, k.capacity()), 0)
 	return span{micros(min(max(lo, 0), hi)), micros(hi)}
 }
 
-func (s *stake) wait(h *wire.Header, q policies.Quantity, v view) span {
+func (s *stake) wait(h *wire.Header, q policies.Quantity, v *view) span {
 	wait := v.reset
 	switch {
 	case q == policies.QRetryAfter && s.kind != Rejected:
@@ -71,7 +70,7 @@ func (s *stake) wait(h *wire.Header, q policies.Quantity, v view) span {
 	case q == policies.QNext:
 		wait = v.next
 	}
-	period := s.counter.Period()
+	period := s.counter.period
 	if h.Accuracy == policies.WholeWindow {
 		wait = span{max(wait.lo, period), max(wait.hi, period)}
 	}
@@ -92,11 +91,11 @@ func meant(h *wire.Header, c wire.Claim) span {
 	if !c.Quantity.Timed() {
 		return span{micros(c.Value), micros(c.Value)}
 	}
-	lo, hi := h.Notation.Unrounded(micros(c.Value))
+	lo, hi := h.Unrounded(micros(c.Value))
 	return span{lo, hi}
 }
 
-func (p *pass) claimFits(s *stake, header int, c wire.Claim, v view) bool {
+func (p *pass) claimFits(s *stake, header int, c wire.Claim, v *view) bool {
 	h := p.format.Headers[header]
 	return p.allowed(s, header, c.Quantity, v).touches(meant(h, c)) && s.onCalendar(h, c)
 }
@@ -113,7 +112,7 @@ func (s *stake) onCalendar(h *wire.Header, c wire.Claim) bool {
 func (s *stake) boundary(h *wire.Header, c wire.Claim) (at micros, bound bool) {
 	k := s.counter
 	if c.Quantity != policies.QReset || !h.Notation.Unit.Absolute() || h.Accuracy != policies.Exact ||
-		!k.Calendar() || k.Rule.Align != policies.Calendar || k.lockout() > 0 || k.Period() < h.Notation.Step() {
+		!k.Calendar() || k.Rule.Align != policies.Calendar || k.lockout > 0 || k.period < h.Notation.Step() {
 		return 0, false
 	}
 	_, at = k.Window.Index(max(meant(h, c).hi, 0))
@@ -121,7 +120,7 @@ func (s *stake) boundary(h *wire.Header, c wire.Claim) (at micros, bound bool) {
 }
 
 func (p *pass) fits(s *stake, said saying, learn bool) bool {
-	return s.counter.explains(s, lensOf(said.header), func(v view) bool {
+	return s.explains(lensOf(said.header), func(v *view) bool {
 		for _, c := range said.Claims {
 			if !p.claimFits(s, said.header, c, v) {
 				return false
@@ -133,20 +132,18 @@ func (p *pass) fits(s *stake, said saying, learn bool) bool {
 
 // judgeSaying checks a statement that can only be about the stake's rule.
 func (p *pass) judgeSaying(s *stake, said saying) {
-	tally := &p.headers[said.header]
 	if len(s.heard) == 0 {
 		s.heard = append(s.heard, make([]bool, len(p.headers))...)
 	}
-	varies := func(c wire.Claim) bool { return !constant(c.Quantity) || !p.claimFits(s, said.header, c, view{}) }
+	varies := func(c wire.Claim) bool { return !constant(c.Quantity) || !p.claimFits(s, said.header, c, &view{}) }
 	if s.heard[said.header] = true; !slices.ContainsFunc(said.Claims, varies) {
 		return // It is right, and teaches nothing of the counter.
 	}
-	plain := s.counter.view(s, behaviour)
 	fits := p.fits(s, said, false)
 	for _, c := range said.Claims {
-		holds := fits || s.counter.explains(s, lensOf(said.header), func(v view) bool { return p.claimFits(s, said.header, c, v) }, false)
-		if p.sample(s, said.header, c, plain, holds); !holds {
-			p.wrongValue(s, said.header, c, plain)
+		holds := fits || s.explains(lensOf(said.header), func(v *view) bool { return p.claimFits(s, said.header, c, v) }, false)
+		if p.sample(s, said.header, c, holds); !holds {
+			p.wrongValue(s, said.header, c)
 		} else {
 			p.judgeTwins(s, said.header, c)
 		}
@@ -154,9 +151,8 @@ func (p *pass) judgeSaying(s *stake, said saying) {
 	if fits {
 		p.setClock(s, said)
 	}
-	p.fits(s, said, true)
-	if tally.latest == nil {
-		tally.latest = map[*policies.Rule]*evidence.Exchange{}
+	if s.counter.window != nil && !s.hurried {
+		p.fits(s, said, true)
 	}
-	tally.latest[s.rule()] = s.Exchange
+	p.headers[said.header].latest[s.counter.RuleIndex] = s.Exchange
 }

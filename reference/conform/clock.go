@@ -95,9 +95,9 @@ func (p *pass) setClock(s *stake, said saying) {
 		if claim.Quantity.Timed() && h.Notation.Unit.Absolute() {
 			c, stated := p.clockOf(said.header, s), meant(h, claim)
 			if boundary, bound := s.boundary(h, claim); bound {
-				stated, c.exact = span{boundary, boundary}, s.counter.Period()%h.Notation.Step() == 0
+				stated, c.exact = span{boundary, boundary}, s.counter.period%h.Notation.Step() == 0
 			}
-			at := s.instant(s.wait(h, claim.Quantity, s.counter.view(s, lensOf(said.header))))
+			at := s.instant(s.wait(h, claim.Quantity, s.view(lensOf(said.header))))
 			if narrowed := c.offset.meet(span{stated.lo - at.hi, stated.hi - at.lo}); narrowed != c.offset && !narrowed.empty() {
 				c.offset, c.stake, s.kept = narrowed, s, true
 			}
@@ -125,7 +125,7 @@ func (p *pass) judgeClocks() {
 				continue
 			}
 			// Of the times that Date allows, the earliest is the one that it proves.
-			truth, step, period := span{start, start}, h.Notation.Step(), c.stake.counter.Period()
+			truth, step, period := span{start, start}, h.Notation.Step(), c.stake.counter.period
 			if p.dates.seen {
 				truth = span{p.dates.offset.lo, min(max(p.dates.latest, p.dates.offset.lo), p.dates.offset.lo+limiter.Second/2)}
 			}

@@ -16,6 +16,8 @@ type counter struct {
 	setting
 	key   counterKey
 	meter meter
+	// window is the meter, if that is one.
+	window *window
 	// retired says that the pass holds it no longer.
 	retired bool
 	// lock bounds the end of the latest lock-out.
@@ -73,11 +75,14 @@ func (p *pass) counterFor(v *visit, c *reference.Charge, likely *counter) *count
 	}
 	minted := !p.history.Incomplete && slices.ContainsFunc(c.Limit.Rule.By, func(name string) bool { return slices.Contains(v.caller.Minted, name) })
 	k := &counter{
-		setting: setting{Limit: c.Limit, scratch: &p.scratch, tolerance: p.tolerance, skew: p.tolerance - limiter.Length(p.Tolerance), horizon: p.horizon, copies: int64(p.copies), used: max(p.joined, p.forgotten[c.Limit.ID])},
+		setting: setting{Limit: c.Limit, scratch: &p.scratch, tolerance: p.tolerance, skew: p.tolerance - limiter.Length(p.Tolerance), copies: int64(p.copies), used: max(p.joined, p.forgotten[c.Limit.ID])},
 		key:     key,
 		first:   v.sent, seen: v.sent, busy: v.received + refundGrace,
 	}
-	k.most, k.overshoot = k.Capacity(), k.Rule.Overshoot.Of(k.Capacity())
+	k.most, k.overshoot, k.lockout = k.Capacity(), k.Rule.Overshoot.Of(k.Capacity()), limiter.Length(time.Duration(k.Rule.Lockout))
+	if p.passive() && !p.thorough {
+		k.effort = &p.efforts[c.Limit.ID]
+	}
 	if p.passive() { // Any request may follow one that a replica set aside has charged.
 		k.skew += p.skew
 	}
@@ -89,9 +94,12 @@ func (p *pass) counterFor(v *visit, c *reference.Charge, likely *counter) *count
 	if old != nil {
 		k.used, old.retired = old.busy, true
 	}
-	k.lock = span{-far, k.used + k.lockout()}
+	k.lock = span{-far, k.used + k.lockout}
 	k.drift, k.exact, k.brief = drift+p.Drift, p.ExactRounding, p.brief
+	k.period, k.recovery = c.Limit.Period(), c.Limit.Recovery()
+	k.lag = k.tolerance + micros(math.Ceil(k.drift*float64(min(k.recovery, p.horizon))))
 	k.meter = p.newMeter(&k.setting, key)
+	k.window, _ = k.meter.(*window)
 	p.counters[key] = k
 	return k
 }
@@ -103,7 +111,7 @@ const fewCounters = 2048
 // them from those never met, all are taken to have been in use until then.
 func (p *pass) retire(now micros) {
 	for key, k := range p.counters {
-		rested := k.busy + 2*(k.Recovery()+k.lag()) + k.lockout() + limiter.Second
+		rested := k.busy + 2*(k.recovery+k.lag) + k.lockout + limiter.Second
 		if rested < now && k.sent == k.answered && k.overshoot <= k.most/2 {
 			k.retired, p.forgotten[k.ID] = true, max(p.forgotten[k.ID], k.busy)
 			delete(p.counters, key)
@@ -125,7 +133,7 @@ func (p *pass) newMeter(s *setting, key counterKey) meter {
 	}
 	key.name, key.connection = "", 0 // All keys share the grid.
 	if p.grids[key] == nil {
-		p.grids[key] = &grid{period: s.Period(), lag: s.lag(), drift: s.drift, phases: make([]phase, lenses)}
+		p.grids[key] = &grid{period: s.Period(), lag: s.lag, drift: s.drift, phases: make([]phase, lenses)}
 		if known := p.phases[key]; known != nil {
 			found := known.phases[behaviour]
 			p.grids[key].phases[behaviour].spans = found.spans.widen(drifted(0, found.learned))
@@ -141,16 +149,16 @@ func (k *counter) open(s *stake) {
 }
 
 func (k *counter) close(s *stake) {
-	if lockout := k.lockout(); lockout > 0 && !s.passed {
+	if k.lockout > 0 && !s.passed {
+		s.forgetViews()
 		if s.refused && k.unlocked(s) && s.Cost <= k.Capacity() && k.copies == 1 {
-			k.lock.lo = s.sent - k.lag() + lockout
+			k.lock.lo = s.sent - k.lag + k.lockout
 		}
-		if (s.suspect || s.kind == Unknown) && s.refusable(k.meter.view(s, behaviour)) { // Only a breach starts one.
-			k.lock.hi = s.received + k.lag() + lockout
+		if (s.suspect || s.kind == Unknown) && s.exceeds(s.view(behaviour).counted) { // Only a breach starts one.
+			k.lock.hi = s.received + k.lag + k.lockout
 		}
 	}
 	k.meter.close(s)
-	k.scratch.of = inquiry{}
 	k.answered = traffic{k.answered.requests + 1, k.answered.cost + s.opened}
 	if s.passed {
 		if k.run.admitted += s.least; k.run.first == nil {
@@ -162,56 +170,7 @@ func (k *counter) close(s *stake) {
 	k.last[0], k.last[1] = k.last[1], s.Exchange
 }
 
-func (k *counter) lockout() micros { return limiter.Length(time.Duration(k.Rule.Lockout)) }
-
 // unlocked reports that no lock-out can have been in force when s was decided.
 func (k *counter) unlocked(s *stake) bool {
 	return !k.foreign && k.lock.hi <= s.sent && s.alone()
-}
-
-func (k *counter) view(s *stake, l lens) view { return k.adjust(s, k.meter.view(s, l)) }
-
-// explains reports whether test holds under some hypothesis of the lens. With
-// learn, it then drops the others. Only windows have more than one.
-func (k *counter) explains(s *stake, l lens, test func(view) bool, learn bool) bool {
-	w, ok := k.meter.(*window)
-	if !ok {
-		return test(k.view(s, l))
-	}
-	return w.explains(s, l, func(v view) bool { return test(k.adjust(s, v)) }, learn)
-}
-
-// adjust adds what the meters leave out: copies of the counter, and lock-outs.
-func (k *counter) adjust(s *stake, v view) view {
-	if s.refund > 0 { // It may have been given back before those that overlap it came.
-		v.crowd = v.least + float64(s.Cost)
-	}
-	if k.copies > 1 { // The request may have met a copy that nothing else had.
-		v.least, v.crowd = 0, max(v.crowd/float64(k.copies), float64(s.Cost))
-		if k.Window == nil || k.Window.Sliding {
-			v.retry.lo = 0
-		}
-		if k.Window == nil {
-			v.reset.lo = 0
-		}
-	}
-	lockout := k.lockout()
-	if lockout == 0 {
-		return v
-	}
-	if s.before.lock.lo > s.received {
-		v.crowd = math.Inf(1)
-	}
-	if !s.passed {
-		wait := span{max(s.before.lock.lo-s.received, 0), lockout}
-		if k.unlocked(s) && k.copies == 1 {
-			wait.lo = lockout - (s.received - s.sent)
-		} else {
-			v.most, v.retry.lo = math.Inf(1), 0
-		}
-		later := func(w span) span { return span{max(w.lo, wait.lo), max(w.hi, wait.hi)} }
-		v.retry = later(v.retry)
-		v.reset.hi, v.next.hi = later(v.reset).hi, later(v.next).hi
-	}
-	return v
 }

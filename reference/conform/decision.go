@@ -40,7 +40,7 @@ type ruleTally struct {
 }
 
 // behaves reports whether a view explains what the rule is known to have done.
-func (s *stake) behaves(v view) bool {
+func (s *stake) behaves(v *view) bool {
 	switch {
 	case s.refused:
 		return s.refusable(v)
@@ -52,8 +52,11 @@ func (s *stake) behaves(v view) bool {
 	return true
 }
 
-func (s *stake) refusable(v view) bool {
-	return v.most+float64(s.Cost) > s.counter.capacity()+epsilon
+func (s *stake) refusable(v *view) bool { return s.exceeds(v.most) }
+
+// exceeds reports that the request does not fit beside so much.
+func (s *stake) exceeds(standing float64) bool {
+	return standing+float64(s.Cost) > s.counter.capacity()+epsilon
 }
 
 // judgeDecision applies the two bounds, and reports whether they hold.
@@ -65,10 +68,10 @@ func (p *pass) judgeDecision(v *visit) bool {
 	p.confirm(v, nil)
 	for _, s := range v.stakes {
 		k, tally := s.counter, p.tallyOf(s)
-		before := k.view(s, behaviour)
-		if !k.explains(s, behaviour, s.behaves, true) {
+		before := *s.view(behaviour)
+		if !s.explains(behaviour, s.behaves, true) {
 			legal = false
-			p.tooMany(s, before)
+			p.tooMany(s, &before)
 		}
 		if s.Probe == CheckSameKey && s.Twist != "" && (k.Bucket == nil || !legal) {
 			tally.disguised++
@@ -76,7 +79,7 @@ func (p *pass) judgeDecision(v *visit) bool {
 		if s.Twist != "" {
 			tally.twists = append(tally.twists, s.Twist)
 		}
-		tally.misstated = !tally.confirmed && s.Header[p.limitHeader] != nil
+		tally.misstated = !tally.confirmed && p.limitHeader >= 0 && s.answer.fields[p.limitHeader].lines != nil
 		tally.recovered = tally.recovered || k.everRefused && s.sent > k.refusedAt
 		if !s.gate && !s.spared {
 			if tally.admitted++; tally.limit == k.Limit {
@@ -102,7 +105,7 @@ func (p *pass) judgeRejection(v *visit) bool {
 		named = filter(v.stakes, p.resembles)
 	}
 	p.confirm(v, named)
-	able := filter(v.stakes, func(s *stake) bool { return s.counter.explains(s, behaviour, s.refusable, false) })
+	able := filter(v.stakes, func(s *stake) bool { return s.explains(behaviour, s.refusable, false) })
 	suspects := filter(able, func(s *stake) bool { return slices.Contains(named, s) })
 	if len(suspects) == 0 {
 		suspects = filter(able, func(s *stake) bool { return len(named) == 0 || s.fullness() > 0.5 && p.focus == "" })
@@ -112,7 +115,7 @@ func (p *pass) judgeRejection(v *visit) bool {
 		if len(named) == 0 {
 			named = v.stakes
 		}
-		if stated := filter(named, p.statesCapacity); len(stated) > 0 {
+		if stated := filter(named, (*stake).statesCapacity); len(stated) > 0 {
 			named = stated
 		}
 		suspects = []*stake{likeliest(named)}
@@ -121,8 +124,8 @@ func (p *pass) judgeRejection(v *visit) bool {
 	blamed := likeliest(suspects)
 	v.chargeRejection(suspects)
 	p.tallyOf(blamed).addRefusal(blamed)
-	if blamed.refused {
-		blamed.counter.explains(blamed, behaviour, blamed.behaves, true)
+	if blamed.refused && blamed.counter.window != nil && !blamed.hurried {
+		blamed.explains(behaviour, blamed.behaves, true)
 	}
 	if !p.brief {
 		p.judgeRefusal(blamed, suspects)
@@ -137,7 +140,7 @@ func (t *ruleTally) addRefusal(s *stake) {
 	if t.rejected++; t.limit != k.Limit || s.hopeless() {
 		return
 	}
-	if k.Bucket == nil && k.run.admitted > k.ceiling() && s.Received-k.run.first.Sent < evidence.Micros(k.Period()/4) {
+	if k.Bucket == nil && k.run.admitted > k.ceiling() && s.Received-k.run.first.Sent < evidence.Micros(k.period/4) {
 		t.overruns++
 	}
 	if run := k.run.admitted; run > 0 && len(t.runs) < mostRuns && !slices.Contains(t.runs, run) {
@@ -146,8 +149,8 @@ func (t *ruleTally) addRefusal(s *stake) {
 	if k.Bucket == nil {
 		t.atLeast = max(t.atLeast, float64(min(k.run.admitted, k.Capacity())))
 	}
-	if s.sent > k.used+k.Recovery() { // Until then, a refusal may be due to traffic before the run.
-		most := k.view(s, behaviour).most + float64(s.Cost)
+	if s.sent > k.used+k.recovery && (!s.hurried || t.below == 0) { // Until then, a refusal may be due to traffic before the run.
+		most := s.view(behaviour).most + float64(s.Cost)
 		t.below, t.latency = min(cmp.Or(t.below, most), most), min(cmp.Or(t.latency, far), s.received-s.sent+1)
 	}
 }
@@ -159,7 +162,7 @@ func (v *visit) chargeRejection(suspects []*stake) {
 	for _, s := range v.stakes {
 		s.suspect = slices.Contains(suspects, s)
 		s.refused = s.suspect && len(suspects) == 1
-		counts := s.rule().CountRejections
+		counts, shown := s.rule().CountRejections, s.shown
 		if s.stage > last || s.stage == last && !counts {
 			s.most, s.shown.most = 0, 0
 		}
@@ -168,12 +171,15 @@ func (v *visit) chargeRejection(suspects []*stake) {
 				s.shown.least = s.least
 			}
 		}
+		if s.shown != shown {
+			s.forgetViews()
+		}
 	}
 }
 
 // fullness is the share of the capacity that the request surely needed.
 func (s *stake) fullness() float64 {
-	return (s.counter.view(s, behaviour).least + float64(s.Cost)) / max(s.counter.capacity(), epsilon)
+	return (s.view(behaviour).least + float64(s.Cost)) / max(s.counter.capacity(), epsilon)
 }
 
 // likeliest picks the rule to name: the one that the request was aimed at, or
@@ -199,7 +205,7 @@ func filter(stakes []*stake, keep func(*stake) bool) (kept []*stake) {
 	return kept
 }
 
-func (p *pass) tooMany(s *stake, v view) {
+func (p *pass) tooMany(s *stake, v *view) {
 	k := s.counter
 	p.report(s, flawKey{check: behaviourCheck(s.Probe), rule: k.Rule.Name, kind: tooMany}, func(f *evidence.Finding) {
 		f.Message = "The target admits more than the rule allows."
@@ -219,7 +225,7 @@ func (p *pass) tooFew(s *stake) {
 	p.report(s, flawKey{check: behaviourCheck(s.Probe), rule: k.Rule.Name, kind: tooFew}, func(f *evidence.Finding) {
 		f.Message = "The target refuses a request that the rule allows."
 		f.Allowed = fmt.Sprintf("no refusal until %d would be exceeded", k.Capacity())
-		f.Seen = fmt.Sprintf("a cost of %d refused with at most %s against the capacity", s.Cost, figure(k.view(s, behaviour).most))
+		f.Seen = fmt.Sprintf("a cost of %d refused with at most %s against the capacity", s.Cost, figure(s.view(behaviour).most))
 	})
 }
 

@@ -2,9 +2,7 @@ package conform
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
-	"strconv"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/policies/yamlfile"
@@ -99,7 +97,7 @@ func (p *pass) report(s *stake, key flawKey, describe func(*evidence.Finding), p
 	f := p.note(key, append(proof, s.Exchange)...)
 	if f != nil {
 		f.Clause, f.assumption = k.Rule.Describe(k.Amount), p.assumedOf(s, key.kind)
-		f.idle, f.late, f.crowded = k.pause > k.Recovery()/3, k.everRefused || s.sent-k.first > k.Recovery(), !s.alone()
+		f.idle, f.late, f.crowded = k.pause > k.recovery/3, k.everRefused || s.sent-k.first > k.recovery, !s.alone()
 		if k.Rule.Name != p.Rule {
 			f.guess = p.policy.Assumes(k.Rule.Name + ".match")
 		}
@@ -127,17 +125,16 @@ func (p *pass) proves(f *flaw) bool {
 // capacity, or by a rejection that only rules with the same match give.
 func (p *pass) confirm(v *visit, named []*stake) {
 	for _, s := range v.stakes {
-		own := s.rule().Rejection.Body != nil && slices.Contains(named, s) &&
-			!slices.ContainsFunc(named, func(other *stake) bool { return !reflect.DeepEqual(other.rule().Match, s.rule().Match) })
+		otherMatch := func(other *stake) bool { return p.matches[other.counter.RuleIndex] != p.matches[s.counter.RuleIndex] }
 		if tally := p.tallyOf(s); !tally.confirmed {
-			tally.confirmed = own || p.statesCapacity(s)
+			own := s.rule().Rejection.Body != nil && slices.Contains(named, s) && !slices.ContainsFunc(named, otherMatch)
+			tally.confirmed = own || s.statesCapacity()
 		}
 	}
 }
 
-func (p *pass) statesCapacity(s *stake) bool {
-	lines := s.Header[p.limitHeader]
-	return len(lines) > 0 && s.rule().Report != policies.ReportNever && lines[0] == strconv.FormatInt(s.counter.Capacity(), 10)
+func (s *stake) statesCapacity() bool {
+	return s.answer.capacity == s.counter.most && s.rule().Report != policies.ReportNever
 }
 
 // assumedOf names an open assumption about how the stake's rule counts, or "".
@@ -153,7 +150,7 @@ func (p *pass) assumedOf(s *stake, kind flawKind) string {
 	if s.gate {
 		paths = append(paths, r.Name+".charged-by")
 	}
-	if s.counter.lockout() > 0 || r.ChargedBy != nil && s.counter.everRefused {
+	if s.counter.lockout > 0 || r.ChargedBy != nil && s.counter.everRefused {
 		paths = append(paths, r.Name+".lockout")
 	}
 	given := s.caller.Attributes[policies.AttrPlan]

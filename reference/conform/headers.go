@@ -17,7 +17,7 @@ type headerTally struct {
 	// clocks bound the clock behind its absolute times, by replica.
 	clocks map[int]*headerClock
 	// latest is the last exchange in which it spoke of each rule.
-	latest map[*policies.Rule]*evidence.Exchange
+	latest []*evidence.Exchange
 	bands  bands
 }
 
@@ -72,7 +72,7 @@ func (v *visit) subjects(h *wire.Header) []*stake {
 			return true
 		case h.Waits() && v.kind == Rejected: // It may wait for every later rule that would refuse.
 			reached := slices.ContainsFunc(v.stakes, func(other *stake) bool { return other.suspect && other.stage <= s.stage })
-			return s.suspect || reached && s.counter.explains(s, behaviour, s.refusable, false)
+			return s.suspect || reached && s.explains(behaviour, s.refusable, false)
 		default:
 			return s.suspect && !hidden(s) || others && !s.gate && r.Report == policies.ReportAlways
 		}
@@ -82,7 +82,7 @@ func (v *visit) subjects(h *wire.Header) []*stake {
 // readHeader judges a header's presence and form, and returns what it says.
 func (p *pass) readHeader(v *visit, i int, subjects []*stake) []wire.Statement {
 	h, on := p.format.Headers[i], occasions[v.kind]
-	lines := v.Header[h.Key]
+	lines := v.answer.fields[i].lines
 	required := h.Due(on) && (len(subjects) > 0 || v.kind == Unauthorized && p.format.Fallback != nil && h.Rule == "")
 	mayBeHopeless, hopeless := v.hopeless()
 	switch {
@@ -96,7 +96,7 @@ func (p *pass) readHeader(v *visit, i int, subjects []*stake) []wire.Statement {
 		p.wrongForm(v, h, "missing", fmt.Sprintf("%s is missing from a response with status %d.", h.Name, v.Status), "on every response that is "+join(h.On))
 	default:
 		p.headers[i].due++
-		statements, err := p.parse(i, lines)
+		statements, err := p.parse(v.answer, i)
 		if err != nil {
 			p.wrongForm(v, h, "form", fmt.Sprintf("%s %s.", h.Name, err), describeHeader(h))
 		}
@@ -180,7 +180,7 @@ func (p *pass) judgeSayings(v *visit, sayings []saying, subjects []*stake) {
 func (p *pass) rulesOut(sayings []saying, subjects []*stake) bool {
 	return !slices.ContainsFunc(subjects, func(s *stake) bool {
 		return !slices.ContainsFunc(sayings, func(said saying) bool {
-			return slices.ContainsFunc(said.Claims, func(c wire.Claim) bool { return constant(c.Quantity) && !p.claimFits(s, said.header, c, view{}) })
+			return slices.ContainsFunc(said.Claims, func(c wire.Claim) bool { return constant(c.Quantity) && !p.claimFits(s, said.header, c, &view{}) })
 		})
 	})
 }
@@ -190,13 +190,13 @@ func (p *pass) rulesOut(sayings []saying, subjects []*stake) bool {
 func (p *pass) teachSilentLenses(v *visit) {
 	for _, s := range v.stakes {
 		for i, h := range p.format.Headers {
-			if s.counter.Window == nil || len(s.heard) > 0 && s.heard[i] {
+			if s.counter.Window == nil || s.hurried || len(s.heard) > 0 && s.heard[i] {
 				continue
 			}
-			if s.counter.explains(s, lensOf(i), s.behaves, true) {
+			if s.explains(lensOf(i), s.behaves, true) {
 				continue
 			}
-			if earlier := p.headers[i].latest[s.rule()]; earlier != nil {
+			if earlier := p.headers[i].latest[s.counter.RuleIndex]; earlier != nil {
 				p.report(s, flawKey{check: headerCheck(h), rule: s.rule().Name, kind: wrongValue}, func(f *evidence.Finding) {
 					f.Message = fmt.Sprintf("%s does not agree with when the window really ends.", h.Name)
 					f.Allowed = describeHeader(h)

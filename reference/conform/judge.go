@@ -51,6 +51,8 @@ type Options struct {
 	Load bool `json:"load,omitempty"`
 	// Scrub removes secrets from text that the target sent.
 	Scrub func(string) string `json:"-"`
+	// thorough lifts the ration on effort.
+	thorough bool
 }
 
 // Check returns an error if the options name what the policy lacks. It gives the
@@ -91,6 +93,7 @@ func Judge(p *policies.Policy, history *evidence.History, options Options) *evid
 // Broken reports whether a history proves that the target admits or refuses
 // wrongly, or refuses with another status. It is quicker than Judge.
 func Broken(p *policies.Policy, history *evidence.History, options Options) bool {
+	options.thorough = true
 	_, proven := newJudge(p, history, options).passes(true)
 	return proven.standIn != 0 || proven.flaws.binding().behaviour() != nil
 }
@@ -214,7 +217,7 @@ func (j *judge) noBetter(r reading, best *pass) bool {
 func (j *judge) idleRules() []string {
 	p, idle := j.newPass(reading{policy: j.policy}), j.policy.RuleNames()
 	for _, x := range j.exchanges {
-		for _, c := range p.route(x, j.caller(x)).ticket.Charges {
+		for _, c := range p.route(x, j.caller).ticket.Charges {
 			idle = slices.DeleteFunc(idle, func(name string) bool { return c.Limit.Rule != nil && c.Limit.Rule.Name == name })
 		}
 	}

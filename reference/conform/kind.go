@@ -45,9 +45,16 @@ var cacheHit = regexp.MustCompile(`(?i)(^|[^a-z])hit($|[^a-z=])|^[1-9]\d*$`)
 // Classify says what a response shows. unauthorized says that the policy gives
 // the request a 401.
 func Classify(p *policies.Policy, x *evidence.Exchange, unauthorized bool) Kind {
+	if cached(x.Header) {
+		return Unknown
+	}
+	return classifyStatus(p, x, unauthorized)
+}
+
+func classifyStatus(p *policies.Policy, x *evidence.Exchange, unauthorized bool) Kind {
 	status := int64(x.Status)
 	switch {
-	case status == 0 || cached(x.Header):
+	case status == 0:
 		return Unknown
 	case unauthorized && (status == p.Unauthorized.Status || status == http.StatusUnauthorized):
 		return Unauthorized

@@ -41,7 +41,7 @@ func (l *ledger) settle(s *stake, earliest micros) {
 	if !s.passed {
 		l.refused += s.least
 	}
-	horizon := l.oldestFlight(s.received) - l.Recovery() - 2*l.lag()
+	horizon := l.oldestFlight(s.received) - l.recovery - 2*l.lag
 	l.early.forget(horizon)
 	l.late.forget(horizon)
 }
@@ -85,23 +85,16 @@ func (l *ledger) capped(count int64) int64 {
 
 // A log bounds a sliding log. It also stands in for windows whose beginnings
 // cannot be followed, and then bounds only what any of them must obey.
-type log struct {
-	certain
-	ledger
-}
+type log struct{ ledger }
 
-func newLog(s *setting) *log {
-	l := &log{ledger: newLedger(s)}
-	l.bounds = l.bound
-	return l
-}
+func newLog(s *setting) *log { return &log{newLedger(s)} }
 
-func (l *log) close(s *stake) { l.settle(s, s.sent-l.lag()) }
+func (l *log) close(s *stake) { l.settle(s, s.sent-l.lag) }
 
-func (l *log) bound(s *stake) view {
-	life, read := l.Recovery(), s.sent-l.lag()
-	inside := s.received - l.Period() + 1
-	v := view{
+func (l *log) bound(s *stake, _ span, v *view) {
+	life, read := l.recovery, s.sent-l.lag
+	inside := s.received - l.period + 1
+	*v = view{
 		least: float64(l.surely(s, inside)),
 		most:  float64(l.capped(l.possible(s, read-life+1))),
 		crowd: float64(s.Cost),
@@ -114,7 +107,7 @@ func (l *log) bound(s *stake) view {
 	}
 	if l.Log == nil {
 		v.crowd = max(v.crowd/2, float64(s.Cost)) // A span of one period meets two windows.
-		return v
+		return
 	}
 	// leaving is the wait until the newest entries hold less than cost.
 	leaving := func(cost int64) span {
@@ -130,5 +123,4 @@ func (l *log) bound(s *stake) view {
 		return wait
 	}
 	v.reset, v.retry = leaving(1), leaving(max(l.Capacity()-s.Cost, 0)+1)
-	return v
 }

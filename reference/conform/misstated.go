@@ -9,11 +9,11 @@ import (
 	"github.com/limitrig/limitrig/reference/wire"
 )
 
-func (p *pass) wrongValue(s *stake, header int, c wire.Claim, v view) {
-	h := p.format.Headers[header]
+func (p *pass) wrongValue(s *stake, header int, c wire.Claim) {
+	h, v := p.format.Headers[header], s.view(behaviour)
 	var earlier *evidence.Exchange
 	if p.claimFits(s, header, c, v) { // Behaviour allows it, but not along with what the header said before.
-		v, earlier = s.counter.view(s, lensOf(header)), p.headers[header].latest[s.rule()]
+		v, earlier = s.view(lensOf(header)), p.headers[header].latest[s.counter.RuleIndex]
 	}
 	allowed := p.allowed(s, header, c.Quantity, v)
 	f := p.report(s, flawKey{check: headerCheck(h), rule: s.rule().Name, kind: wrongValue}, func(f *evidence.Finding) {
@@ -72,7 +72,7 @@ func (s *stake) guess(h *wire.Header, c wire.Claim, allowed span) string {
 		return "It looks like a wait, where a time since the epoch is due."
 	case h.Round == policies.RoundUp && allowed.touches(meant(h, c).shift(step)):
 		return "It looks rounded down; a client that obeys it comes back too early."
-	case !h.Notation.Unit.Absolute() && value == h.Notation.Rounded(s.counter.Period()):
+	case !h.Notation.Unit.Absolute() && value == h.Notation.Rounded(s.counter.period):
 		return "It looks like the whole window, not what is left of it."
 	}
 	return ""

@@ -76,63 +76,83 @@ func newAnchor(s *setting, runsOn bool, lenses int) *anchor {
 
 func (a *anchor) open(s *stake, oldestFlight micros) {
 	s.before.starts, s.before.closed, s.before.oldestFlight = a.latest, a.closed, oldestFlight
-	s.starts = make([]spanSet, len(a.latest))
+	s.starts = append(s.starts[:0], make([]spanSet, len(a.latest))...)
 }
 
 func (a *anchor) starts(starts []span, s *stake, l lens, within span) []span {
 	known := s.before.starts[l]
 	for _, part := range known {
 		if starts = append(starts, part.meet(within)); a.runsOn && part.hi > -far {
-			part.lo = max(part.lo, part.hi-a.Period())
-			blur := micros(math.Ceil(a.drift * float64(a.Period())))
-			starts = part.repeats(starts, a.Period(), blur, within.meet(span{part.lo, far}))
+			part.lo = max(part.lo, part.hi-a.period)
+			blur := micros(math.Ceil(a.drift * float64(a.period)))
+			starts = part.repeats(starts, a.period, blur, within.meet(span{part.lo, far}))
 		}
 	}
 	// Any request not yet answered when s was sent may have begun a new window.
-	fresh := span{max(known[0].lo+a.Recovery()-(a.lag()-a.tolerance), s.before.oldestFlight-a.lag()), far}
+	fresh := span{max(known[0].lo+a.recovery-(a.lag-a.tolerance), s.before.oldestFlight-a.lag), far}
 	if a.foreign {
-		fresh.lo = known[0].lo + a.Period() - a.lag()
+		fresh.lo = known[0].lo + a.period - a.lag
 	}
 	return normalise(append(starts, fresh.meet(within)))
 }
 
 func (a *anchor) learn(s *stake, l lens, starts spanSet) {
 	if len(starts) == 0 && l == behaviour {
-		starts = spanSet{{s.sent - a.lag() - a.Period(), s.received}}
+		starts = spanSet{{s.sent - a.lag - a.period, s.received}}
 	} else if len(starts) == 0 {
 		starts = s.starts[behaviour]
 	}
-	if !slices.Equal(starts, s.starts[l]) {
+	s.keep(l, starts)
+}
+
+// keep stores where the stake's window began, sharing an equal set if there is one.
+func (s *stake) keep(l lens, starts spanSet) {
+	switch {
+	case slices.Equal(starts, s.starts[l]):
+	case slices.Equal(starts, s.before.starts[l]):
+		s.starts[l] = s.before.starts[l]
+	default:
 		s.starts[l] = slices.Clone(starts)
 	}
 }
 
 func (a *anchor) close(s *stake, within span) micros {
-	latest := make([]spanSet, len(a.latest))
-	for l := range latest {
-		own := s.starts[l]
-		if own == nil {
-			own = a.starts(nil, s, lens(l), within)
+	shared := true // with the stakes that are open
+	for l := range lens(len(a.latest)) {
+		if s.starts[l] == nil {
+			a.scratch.starts = a.starts(a.scratch.starts[:0], s, l, within)
+			s.keep(l, a.scratch.starts)
 		}
-		switch {
-		case len(own) == 0:
-			own = spanSet{within}
-			fallthrough
-		case s.least == 0 && (!s.refused || s.hopeless() || s.counter.lockout() > 0): // It may have left the counter as it was.
-			latest[l] = normalise(slices.Concat(a.latest[l], own))
-		case s.before.closed == a.closed:
-			latest[l] = own
-		default: // It overlapped others: the latest window is its own or theirs.
-			floor := span{max(own[0].lo, a.latest[l][0].lo), far}
-			both := slices.Concat(a.latest[l], own)
-			for i := range both {
-				both[i] = both[i].meet(floor)
-			}
-			latest[l] = normalise(both)
+		if slices.Equal(s.starts[l], a.latest[l]) {
+			continue
 		}
-		s.starts[l] = own
+		if shared {
+			a.latest, shared = slices.Clone(a.latest), false
+		}
+		a.latest[l] = a.after(s, l, within)
 	}
-	a.latest, a.closed = latest, a.closed+1
+	a.closed++
 	// No other window can begin until a period after its own did.
-	return max(s.sent-a.lag(), s.starts[behaviour][0].lo+a.Period()-1-(a.lag()-a.tolerance))
+	return max(s.sent-a.lag, s.starts[behaviour][0].lo+a.period-1-(a.lag-a.tolerance))
+}
+
+// after returns where the latest window began, once s has been answered.
+func (a *anchor) after(s *stake, l lens, within span) spanSet {
+	own := s.starts[l]
+	switch {
+	case len(own) == 0:
+		own = spanSet{within}
+		s.starts[l] = own
+		fallthrough
+	case s.least == 0 && (!s.refused || s.hopeless() || s.counter.lockout > 0): // It may have left the counter as it was.
+		return normalise(slices.Concat(a.latest[l], own))
+	case s.before.closed == a.closed:
+		return own
+	}
+	// It overlapped others: the latest window is its own or theirs.
+	floor, both := span{max(own[0].lo, a.latest[l][0].lo), far}, slices.Concat(a.latest[l], own)
+	for i := range both {
+		both[i] = both[i].meet(floor)
+	}
+	return normalise(both)
 }

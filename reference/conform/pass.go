@@ -69,6 +69,7 @@ type pass struct {
 	joined    micros
 	forgotten []micros
 	sweepAt   int
+	efforts   []effort // by limit
 	// supplied says that some counter was not minted by this run.
 	supplied bool
 
@@ -92,11 +93,14 @@ func (j *judge) newPass(r reading) *pass {
 		rules: make([]ruleTally, len(r.policy.Rules)), joined: -far, sweepAt: fewCounters,
 	}
 	p.forgotten = slices.Repeat([]micros{-far}, len(p.engine.Limits))
+	p.efforts = make([]effort, len(p.engine.Limits))
 	format := *p.compiled.format
 	if p.format = &format; r.brief {
 		format.Headers = nil
 	}
-	p.headers = make([]headerTally, len(format.Headers))
+	for range format.Headers {
+		p.headers = append(p.headers, headerTally{latest: make([]*evidence.Exchange, len(p.rules))})
+	}
 	return p
 }
 
@@ -110,19 +114,19 @@ func (j *judge) run(r reading) *pass {
 			p.settleGuesses()
 			return p
 		}
-		p.take(x, j.caller(x))
+		p.take(x, j.caller)
 	}
 	p.end()
 	return p
 }
 
 // take is given each exchange, in the order sent.
-func (p *pass) take(x *evidence.Exchange, id *evidence.Identity) {
+func (p *pass) take(x *evidence.Exchange, caller func(*evidence.Exchange) *evidence.Identity) {
 	now := p.stalls.dated(micros(x.Sent))
 	if p.advance(now); len(p.counters) >= p.sweepAt {
 		p.retire(now)
 	}
-	r := p.route(x, id)
+	r := p.route(x, caller)
 	kind := p.classify(x, r.ticket)
 	v := p.newVisit(x, r, kind)
 	for _, s := range v.stakes {
@@ -159,6 +163,11 @@ func (p *pass) advance(now micros) {
 func (p *pass) finish(v *visit) {
 	if v.kind != Unknown {
 		p.slowest = max(p.slowest, v.received-v.sent)
+		v.answer = p.answerOf(v.Exchange)
+		for _, s := range v.stakes {
+			k := s.counter
+			s.hurried = k.window != nil && k.effort != nil && k.effort.hurries(k.window, s)
+		}
 		legal := p.judgeDecision(v)
 		if !p.brief {
 			p.judgeHeaders(v, legal)

@@ -53,8 +53,8 @@ func (p *pass) judgeOffer(v *visit) {
 	}
 	s := v.stakes[0]
 	k, old := s.counter, s.counter.offer
-	if k.foreign || k.copies > 1 || k.lockout() > 0 || k.ceiling() > k.Capacity() || s.sent > k.used+k.Recovery() ||
-		old.by != nil && s.sent <= micros(old.by.Received)+k.lag() {
+	if k.foreign || k.copies > 1 || k.lockout > 0 || k.ceiling() > k.Capacity() || s.sent > k.used+k.recovery ||
+		old.by != nil && s.sent <= micros(old.by.Received)+k.lag {
 		return
 	}
 	if k.offer = (offer{}); s.passed {

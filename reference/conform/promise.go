@@ -26,13 +26,13 @@ type promise struct {
 // Promised returns when a rejection says that its request may be sent again,
 // counted like the exchange's own times, and never earlier than it means.
 func Promised(f *wire.Format, x *evidence.Exchange) (until evidence.Micros, ok bool) {
-	return promised(f, x, func(header int, lines []string) ([]wire.Statement, error) { return f.Headers[header].Parse(lines) })
+	return promised(f, x, func(i int) ([]wire.Statement, error) { return f.Headers[i].Parse(x.Header[f.Headers[i].Key]) })
 }
 
-func promised(f *wire.Format, x *evidence.Exchange, parse func(int, []string) ([]wire.Statement, error)) (evidence.Micros, bool) {
+func promised(f *wire.Format, x *evidence.Exchange, parse func(header int) ([]wire.Statement, error)) (evidence.Micros, bool) {
 	for i, h := range f.Headers {
-		if h.Waits() && h.Rule == "" && x.Header[h.Key] != nil {
-			statements, _ := parse(i, x.Header[h.Key]) // A wrong form is judged elsewhere.
+		if h.Waits() && h.Rule == "" {
+			statements, _ := parse(i) // A missing header or a wrong form is judged elsewhere.
 			for _, statement := range statements {
 				if i := slices.IndexFunc(statement.Claims, isRetry); i >= 0 {
 					return promisedBy(h, statement.Claims[i], x)
@@ -77,7 +77,7 @@ func (p *pass) judgePromises(v *visit) {
 		if !s.suspect || s.hopeless() {
 			continue
 		}
-		if until, ok := promised(p.format, v.Exchange, p.parse); ok {
+		if until, ok := promised(p.format, v.Exchange, func(i int) ([]wire.Statement, error) { return p.parse(v.answer, i) }); ok {
 			k.promise = promise{v.Exchange, micros(until), s.Cost, k.sent, s.alone() && s.refused}
 		}
 	}

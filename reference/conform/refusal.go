@@ -10,19 +10,43 @@ import (
 	"github.com/limitrig/limitrig/reference/wire"
 )
 
+// A comparison is that of a response with the rejection of one rule.
+type comparison struct {
+	of compared
+	// body and contentType are the differences, and alike says that an assumption
+	// excuses all those of the body.
+	body, contentType []wire.Difference
+	alike             bool
+}
+
+// compared is what a comparison rests on, besides the headers.
+type compared struct {
+	text, path   string
+	whole, spelt bool
+	made         bool
+}
+
 // resembles reports whether the response is the rejection of the stake's rule.
 func (p *pass) resembles(s *stake) bool {
-	return int64(s.Status) == p.rejectionOf(s).Status &&
-		!slices.ContainsFunc(p.bodyDifferences(s), func(d wire.Difference) bool { return p.assumedOfRejection(s, d) == "" })
+	return int64(s.Status) == p.rejectionOf(s).Status && p.compare(s).alike
 }
 
 func (p *pass) rejectionOf(s *stake) *wire.Refusal { return p.format.Rejections[s.counter.RuleIndex] }
 
-func (p *pass) bodyDifferences(s *stake) []wire.Difference {
-	if !s.compared && !s.BodyCut && s.Method != http.MethodHead {
-		s.differences, s.compared = p.compareBody(s), true
+func (p *pass) compare(s *stake) *comparison {
+	c := &s.answer.comparisons[s.counter.RuleIndex]
+	of := compared{s.Body, s.Path, !s.BodyCut && s.Method != http.MethodHead, s.Probe == CheckSpelling, true}
+	if c.of == of {
+		return c
 	}
-	return s.differences
+	want := p.rejectionOf(s)
+	p.key = appendTexts(p.key[:0], want.ContentType, s.answer.contentType)
+	*c = comparison{of: of, alike: true, contentType: p.types.get(p.key, func() []wire.Difference { return want.CompareType(s.answer.contentType) })}
+	if of.whole {
+		c.body = p.compareBody(s)
+		c.alike = !slices.ContainsFunc(c.body, func(d wire.Difference) bool { return p.assumedOfRejection(s, d) == "" })
+	}
+	return c
 }
 
 // compareBody holds a body to what the rest of its exchange says.
@@ -35,8 +59,8 @@ func (p *pass) compareBody(s *stake) []wire.Difference {
 		if know(policies.QRule, s.rule().Name); s.Probe != CheckSpelling {
 			know(policies.QPath, s.Path)
 		}
-		for _, h := range p.format.Headers {
-			q, lines := h.Value.Sole(), s.Header[h.Key]
+		for i, h := range p.format.Headers {
+			q, lines := h.Value.Sole(), s.answer.fields[i].lines
 			sameUnit := !q.Timed() || h.Notation == wire.Notation{Unit: policies.AsSeconds, Round: policies.RoundUp}
 			if q.Numeric() && sameUnit && h.Rule == "" && len(lines) == 1 && lines[0] != "" && !strings.ContainsFunc(lines[0], notDigit) {
 				know(q, lines[0])
@@ -76,16 +100,15 @@ func (p *pass) judgeRefusal(blamed *stake, suspects []*stake) {
 			fmt.Sprintf("The target refuses with status %d, not %d.", blamed.Status, want.Status))
 		return // The body is then some other page.
 	}
-	contentType := strings.Join(blamed.Header["Content-Type"], ", ")
-	p.key = appendTexts(p.key[:0], want.ContentType, contentType)
-	for _, d := range p.types.get(p.key, func() []wire.Difference { return want.CompareType(contentType) }) {
+	c := p.compare(blamed)
+	for _, d := range c.contentType {
 		d.Got = p.quote(d.Got)
 		p.differs(blamed, CheckBody, d, "A rejection has the wrong content type.")
 	}
-	if !blamed.BodyCut && blamed.Method != http.MethodHead {
+	if c.of.whole {
 		p.bodies++
 	}
-	for _, d := range p.bodyDifferences(blamed) {
+	for _, d := range c.body {
 		member, isMember := strings.CutPrefix(d.Field, "body.")
 		message := "A rejection has the wrong body."
 		switch {

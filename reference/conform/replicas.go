@@ -139,5 +139,5 @@ func (p *pass) followLeader(s *stake) {
 	case k.led > 0: // It may be charged as of that later time.
 		s.received = max(s.received, k.led)
 	}
-	k.tolerance, k.skew = k.tolerance+by, k.skew+by
+	k.tolerance, k.skew, k.lag = k.tolerance+by, k.skew+by, k.lag+by
 }

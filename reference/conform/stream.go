@@ -94,7 +94,7 @@ func (s *Stream) take(x *evidence.Exchange, id *evidence.Identity) {
 	for _, f := range [...]*field{&s.strict.sole, &s.strict.crowded, &s.loose.sole, &s.loose.crowded, &s.alone, &s.apart} {
 		for _, p := range *f {
 			p.stalls = s.held
-			p.take(x, id)
+			p.take(x, func(*evidence.Exchange) *evidence.Identity { return id })
 		}
 		if s.taken%reviewEvery == 0 {
 			f.prune()

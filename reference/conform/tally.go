@@ -58,14 +58,9 @@ func (t *tally) coarsen() {
 }
 
 // search returns the first mark that is past, given that all after it are.
-func (t *tally) search(past func(*mark) bool) int {
-	marks := t.marks.items()
-	lo, hi := 0, len(marks)
-	if hi == 0 || past(&marks[0]) {
-		return 0
-	}
-	for lo < hi {
-		if middle := (lo + hi) / 2; past(&marks[middle]) {
+func search(marks []mark, past func(*mark) bool) (lo int) {
+	for hi := len(marks); lo < hi; {
+		if middle := (lo + hi) >> 1; past(&marks[middle]) {
 			hi = middle
 		} else {
 			lo = middle + 1
@@ -80,12 +75,12 @@ func (t *tally) since(at micros) int64 {
 	if len(marks) == 0 || marks[len(marks)-1].at < at {
 		return 0
 	}
-	return t.total - marks[t.search(func(m *mark) bool { return m.at >= at })].total
+	return t.total - marks[search(marks, func(m *mark) bool { return m.at >= at })].total
 }
 
 // reaching is the latest instant since which there is at least cost, or -far.
 func (t *tally) reaching(cost int64) micros {
-	i := t.search(func(m *mark) bool { return t.total-m.total < cost })
+	i := search(t.marks.items(), func(m *mark) bool { return t.total-m.total < cost })
 	if i == 0 {
 		return -far
 	}

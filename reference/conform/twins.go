@@ -21,8 +21,7 @@ type showing struct {
 func (p *pass) judgeTwins(s *stake, header int, c wire.Claim) {
 	const remembered = 32
 	k := s.counter
-	w, windowed := k.meter.(*window)
-	if c.Quantity != policies.QRemaining || !s.passed || s.gate || s.alone() || !windowed || k.Window.Sliding ||
+	if c.Quantity != policies.QRemaining || !s.passed || s.gate || s.alone() || k.window == nil || k.Window.Sliding ||
 		k.Refund || k.foreign || k.copies > 1 || k.ceiling() > k.Capacity() || p.history.Outages != nil {
 		return
 	}
@@ -31,7 +30,7 @@ func (p *pass) judgeTwins(s *stake, header int, c wire.Claim) {
 			continue
 		}
 		// In a window that began after the earlier of the two, more would remain.
-		if c.Value < k.Capacity()-s.Cost-w.possible(s, min(s.sent, twin.sent)-k.lag()) {
+		if c.Value < k.Capacity()-s.Cost-k.window.possible(s, min(s.sent, twin.sent)-k.lag) {
 			h := p.format.Headers[header]
 			p.report(s, flawKey{check: headerCheck(h), rule: k.Rule.Name, kind: wrongValue}, func(f *evidence.Finding) {
 				f.Message, f.Hint = fmt.Sprintf("Two admissions in one window have the same %s.", h.Name), "It may be read apart from the increment."

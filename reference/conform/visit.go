@@ -9,7 +9,6 @@ import (
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/reference/evidence"
-	"github.com/limitrig/limitrig/reference/wire"
 )
 
 // Request rebuilds what a policy saw of an exchange, with labels for secrets.
@@ -36,6 +35,8 @@ type visit struct {
 	// stakes has one for each rule that applies, in order.
 	stakes    []*stake
 	operation *operation
+	// answer is set while the visit is being judged.
+	answer *answer
 	// kept says that something refers to the visit after it has been judged.
 	kept bool
 	// held is the room for the stakes.
@@ -90,9 +91,10 @@ type stake struct {
 	passed, suspect, refused bool
 	// heard marks the lenses that have learned from this request.
 	heard []bool
-	// differences are those between the body and the rule's, once compared.
-	differences []wire.Difference
-	compared    bool
+
+	// hurried says that the stake is judged without learning from it.
+	hurried bool
+	views   []remembered
 
 	before snapshot
 	starts []spanSet // of its window, for each lens
@@ -128,7 +130,10 @@ func (p *pass) classify(x *evidence.Exchange, ticket *reference.Ticket) Kind {
 	if x.Status == p.standIn && p.standIn != 0 {
 		return Rejected
 	}
-	return Classify(p.policy, x, ticket.Unauthorized)
+	if p.answers.find(x.Header).cached {
+		return Unknown
+	}
+	return classifyStatus(p.policy, x, ticket.Unauthorized)
 }
 
 // blankVisit returns a visit with room for so many stakes.
@@ -170,7 +175,7 @@ func (p *pass) newVisit(x *evidence.Exchange, r *route, kind Kind) *visit {
 				break
 			}
 			s := &v.held[i]
-			*s, r.counters[i] = stake{heard: s.heard[:0]}, p.counterFor(v, c, r.counters[i])
+			*s, r.counters[i] = stake{heard: s.heard[:0], views: s.views[:0], starts: s.starts}, p.counterFor(v, c, r.counters[i])
 			s.visit, s.counter, s.Cost, s.gate, s.stage = v, r.counters[i], c.Cost, c.Gate, stage
 			v.stakes = append(v.stakes, s)
 		case reference.Claim:

@@ -46,26 +46,34 @@ func (w *window) open(s *stake) {
 func (w *window) close(s *stake) { w.settle(s, w.origin.close(s, w.within(s))) }
 
 // within is where any window that holds s began.
-func (w *window) within(s *stake) span { return span{s.sent - w.lag() - w.Period() + 1, s.received} }
+func (w *window) within(s *stake) span { return span{s.sent - w.lag - w.period + 1, s.received} }
 
-// pieces returns the possible beginnings. A weighted count does not move one way
-// with the beginning, so for one they are cut small enough to shave. They last
-// until the next call.
-func (w *window) pieces(s *stake, l lens) []span {
+// starts returns the possible beginnings. They last until the next call.
+func (w *window) starts(s *stake, l lens) []span {
 	within := w.within(s)
 	starts := w.origin.starts(w.scratch.starts[:0], s, l, within)
 	if len(starts) == 0 { // A contradiction has been reported; begin afresh.
 		starts = append(starts, within)
 	}
 	w.scratch.starts = starts
-	if !w.Window.Sliding || w.late.since(within.lo-w.Period()) == 0 || w.roomy(s) {
-		return starts
+	return starts
+}
+
+// grain is how finely start is cut. A weighted count does not move one way with the
+// beginning, so for one the pieces must be small enough to shave.
+func (w *window) grain(s *stake, start span) micros {
+	if !w.Window.Sliding || w.late.since(w.within(s).lo-w.period) == 0 || w.brief && w.roomy(s) {
+		return far
 	}
+	return max(max(w.period, start.hi-start.lo)/48, (w.lag-w.tolerance)/2) + 1 // Drift blurs any finer.
+}
+
+// cut returns starts in pieces, which last until the next call.
+func (w *window) cut(s *stake, starts []span) []span {
 	pieces := w.scratch.pieces[:0]
 	for _, start := range starts {
-		step := max(max(w.Period(), start.hi-start.lo)/48, (w.lag()-w.tolerance)/2) + 1 // Drift blurs any finer.
-		for lo := start.lo; lo <= start.hi; lo += step {
-			pieces = append(pieces, span{lo, min(lo+step-1, start.hi)})
+		for lo, grain := start.lo, w.grain(s, start); lo <= start.hi; lo += grain {
+			pieces = append(pieces, span{lo, min(lo+grain-1, start.hi)})
 		}
 	}
 	w.scratch.pieces = pieces
@@ -75,46 +83,67 @@ func (w *window) pieces(s *stake, l lens) []span {
 // roomy reports an admission that fits wherever the window began, and so says
 // nothing of that unless its headers are judged.
 func (w *window) roomy(s *stake) bool {
-	return w.brief && s.passed && w.early.since(w.within(s).lo+w.Period()-w.Recovery())+s.Cost <= w.Capacity()
+	return s.passed && w.early.since(w.within(s).lo+w.period-w.recovery)+s.Cost <= w.Capacity()
 }
 
-func (w *window) view(s *stake, l lens) view {
-	pieces := w.pieces(s, l)
-	v := w.given(s, pieces[0])
+// telling reports a request whose fate may show which of two windows it fell in.
+func (w *window) telling(s *stake) bool {
+	starts := w.starts(s, behaviour)
+	_, shared := w.origin.(*grid)
+	return (len(starts) > 1 || starts[0].hi-starts[0].lo > w.period/2) && (!shared || !w.roomy(s))
+}
+
+func (w *window) view(s *stake, l lens) *view {
+	pieces := w.starts(s, l)
+	if !s.hurried {
+		pieces = w.cut(s, pieces)
+	}
+	if len(pieces) == 1 {
+		return s.given(pieces[0])
+	}
+	v := &w.scratch.hull
+	*v = *s.given(pieces[0])
 	for _, piece := range pieces[1:] {
-		v = v.hull(w.given(s, piece))
+		v.include(s.given(piece))
 	}
 	return v
 }
 
-func (w *window) explains(s *stake, l lens, test func(view) bool, learn bool) bool {
-	holds := func(start span) bool { return test(w.given(s, start)) }
-	pieces := w.pieces(s, l)
+func (w *window) explains(s *stake, l lens, test func(*view) bool, learn bool) bool {
+	starts := w.starts(s, l)
+	if s.hurried {
+		first, fits := starts[0], func(start span) bool { return test(s.given(start)) }
+		if fits(span{first.lo, min(first.lo+w.grain(s, first)-1, first.hi)}) {
+			return true
+		}
+		if !learn && !slices.ContainsFunc(starts, fits) {
+			return false
+		}
+		s.hurried = false
+	}
+	holds := func(start span) bool {
+		if w.effort != nil {
+			w.effort.spent++
+		}
+		return test(s.given(start))
+	}
+	pieces := w.cut(s, starts)
 	if !learn {
 		return slices.ContainsFunc(pieces, holds)
 	}
-	if !w.roomy(s) || !holds(pieces[0]) { // A lock-out fails it wherever the window began.
+	if !w.brief || !w.roomy(s) || !holds(pieces[0]) { // A lock-out fails it wherever the window began.
 		for i, piece := range pieces {
-			pieces[i] = piece.shave(holds, max(200, (w.lag()-w.tolerance)/4)) // µs; far below the blur of any clock
+			pieces[i] = piece.shave(holds, max(200, (w.lag-w.tolerance)/4)) // µs; far below the blur of any clock
 		}
 	}
-	starts := normalise(pieces)
-	w.origin.learn(s, l, starts)
-	return len(starts) > 0
+	left := normalise(pieces)
+	w.origin.learn(s, l, left)
+	return len(left) > 0
 }
 
-// given bounds the counter, if the window began within start.
-func (w *window) given(s *stake, start span) view {
-	v, blank := w.scratch.recall(s, start)
-	if blank {
-		*v = w.bound(s, start)
-	}
-	return *v
-}
-
-func (w *window) bound(s *stake, start span) view {
-	per := w.Period()
-	now := span{max(s.sent-w.lag(), start.lo), s.received}
+func (w *window) bound(s *stake, start span, v *view) {
+	per := w.period
+	now := span{max(s.sent-w.lag, start.lo), s.received}
 	end := start.shift(per)
 	// The least is at the end of the request in the earliest window, with what is
 	// in doubt put in the window before; the most is the other way about.
@@ -133,30 +162,25 @@ func (w *window) bound(s *stake, start span) view {
 	}
 	most.Current, most.Previous = w.capped(most.Current), w.capped(most.Previous)
 	crowd := least
-	if now.hi < end.lo {
+	if now.hi < end.lo && s.passed {
 		crowd = counts(start.lo, func(since micros) int64 { return w.crowded(s, since) }, start.hi)
 	}
 	if w.skew > 0 { // A clock that is ahead may have put earlier requests in the next window.
 		ahead := w.late.since(end.lo)
 		least.Current, crowd.Current = max(least.Current-ahead, 0), max(crowd.Current-ahead, 0)
 	}
-	v := view{
-		least: float64(w.low.Used(least, atLeast)),
-		most:  float64(w.high.Used(most, atMost)),
-		crowd: float64(w.low.Used(crowd, atLeast) + s.Cost),
-		reset: span{max(end.lo-now.hi, 0), min(end.hi-now.lo, per)},
-	}
+	v.least, v.most = float64(w.low.Used(least, atLeast)), float64(w.high.Used(most, atMost))
+	v.crowd, v.reset = float64(w.low.Used(crowd, atLeast)+s.Cost), span{max(end.lo-now.hi, 0), min(end.hi-now.lo, per)}
 	if v.next, v.retry = v.reset, v.reset; least.Current+s.shown.least == 0 { // Remaining may have nowhere to rise.
 		v.next.lo = 0
 	}
 	if w.Window.Sliding && !w.brief {
 		least.Current, most.Current = least.Current+s.shown.least, most.Current+s.shown.most
 		cost := min(s.Cost, w.Capacity())
-		v.next = span{0, w.Recovery()}
+		v.next = span{0, w.recovery}
 		v.retry = span{
 			max(w.low.Status(least, atLeast, cost).Retry-now.hi, 0),
-			min(w.high.Status(most, atMost, cost).Retry-now.lo, w.Recovery()),
+			min(w.high.Status(most, atMost, cost).Retry-now.lo, w.recovery),
 		}
 	}
-	return v
 }

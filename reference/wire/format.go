@@ -36,6 +36,8 @@ func New(e *reference.Engine) *Format {
 			Notation: Notation{Unit: h.As, Round: h.Round, Decimals: int(h.Decimals)},
 			value:    compileItems(h.Value), each: compileItems(h.Each), rules: len(p.Rules),
 		}
+		header.below, header.above = header.Notation.Unrounded(0)
+		header.waits = h.Value.Has(policies.QRetryAfter)
 		header.strict, f.Headers = header.structured(), append(f.Headers, header)
 		f.DescribesAll = f.DescribesAll || h.Rule != "" || h.Each.Source != ""
 	}

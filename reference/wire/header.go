@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference/limiter"
 )
 
 // A Header is one header of a policy, ready to be written and parsed.
@@ -23,6 +24,9 @@ type Header struct {
 	// strict says that RFC 9651 governs its syntax, and rules is how many the policy has.
 	strict bool
 	rules  int
+	waits  bool
+	// below and above are what a time shown as 0 may stand for.
+	below, above limiter.Time
 }
 
 // An item is one member of a list, as in RFC 9651: a head, then parameters.
@@ -73,7 +77,12 @@ func compileItems(t policies.Template) (items []item) {
 func (h *Header) Due(on policies.Occasion) bool { return slices.Contains(h.On, on) }
 
 // Waits reports whether the header states when to retry.
-func (h *Header) Waits() bool { return h.Value.Has(policies.QRetryAfter) }
+func (h *Header) Waits() bool { return h.waits }
+
+// Unrounded is that of the header's notation, worked out beforehand.
+func (h *Header) Unrounded(shown limiter.Time) (least, greatest limiter.Time) {
+	return shown + h.below, shown + h.above
+}
 
 func (h *Header) write(about *Facts, all []Facts) string {
 	var items []string
