@@ -2,6 +2,7 @@ package report
 
 import (
 	"image/color"
+	"slices"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
@@ -26,7 +27,7 @@ func (b boxes) Plot(c draw.Canvas, p *plot.Plot) {
 	x := func(v float64) vg.Length { return c.X(clamp(p.X.Norm(v), 0, 1)) }
 	y := func(v float64) vg.Length { return c.Y(clamp(p.Y.Norm(v), 0, 1)) }
 	var path vg.Path
-	for _, one := range b.all {
+	for _, one := range slices.Backward(b.all) { // PNG's rasteriser searches each row from the left.
 		var r vg.Rectangle
 		r.Min.X, r.Max.X = b.widen(x(one.left), x(one.right))
 		r.Min.Y, r.Max.Y = b.widen(y(one.bottom), y(one.top))

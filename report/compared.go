@@ -105,7 +105,7 @@ func ruleComparisons(r *evidence.Result) (rows []comparison) {
 }
 
 func highestPeak(rules []evidence.Rule) string {
-	rules = byLoad(rules)
+	rules = evidence.Fullest(rules)
 	if len(rules) == 0 {
 		return ""
 	}

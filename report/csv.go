@@ -100,7 +100,7 @@ func (all *records) addSeries(policy string, r *evidence.Result) {
 	if r.Load != nil && r.Load.Predicted != nil {
 		all.addTimeline(of("predicted timeline"), r.Load.Predicted.Timeline)
 	}
-	for _, rule := range byLoad(r.Rules) {
+	for _, rule := range evidence.Fullest(r.Rules) {
 		all.addSteps(of("usage"), name(rule.Name), r.Timeline.Step, rule.Peak.Usage)
 	}
 	for _, d := range r.Demand {

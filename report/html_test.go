@@ -56,6 +56,15 @@ func TestHTMLKeepsHostileTextAsText(t *testing.T) {
 	wantOnlyText(t, render(t, HTML, withText(hostile)))
 }
 
+func TestManyFindingsAreFoldedAboveThePlots(t *testing.T) {
+	r := failingAttack()
+	r.Findings = slices.Repeat(r.Findings, 13)
+	_, rest, _ := strings.Cut(render(t, HTML, r), "<details><summary>3 more</summary>")
+	if folded, after, _ := strings.Cut(rest, "</details>"); strings.Count(folded, "<article") != 3 || !strings.Contains(after, "<figure") {
+		t.Errorf("the fold holds %s", folded)
+	}
+}
+
 func TestHTMLOrder(t *testing.T) {
 	rest := parsePage(t, render(t, HTML, failingAttack())).text
 	for _, part := range []string{

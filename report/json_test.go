@@ -5,19 +5,23 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/limitrig/limitrig/reference/evidence"
 )
 
 func TestJSONRoundTrip(t *testing.T) {
 	want := withText(strings.ToValidUTF8(hostile, "") + "\U000e0001")
 	want.Verdict = evidence.Fail
-	for _, prefix := range []string{"", "\ufeff"} {
-		got, err := Read(strings.NewReader(prefix + render(t, JSON, want)))
+	for _, saved := range []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+		got, err := Read(transform.NewReader(strings.NewReader(render(t, JSON, want)), saved.NewEncoder()))
 		if err != nil {
 			t.Fatal(err)
 		}
 		if !reflect.DeepEqual(got, want) {
-			t.Errorf("with prefix %q, got %+v, want %+v", prefix, got, want)
+			t.Errorf("in %v, got %+v, want %+v", saved, got, want)
 		}
 	}
 }
@@ -32,7 +36,6 @@ func TestReadRefuses(t *testing.T) {
 		{" \n", "it is empty"},
 		{"name: shop", "line 1, column 2"},
 		{"\x1b[2J", "line 1, column 1"},
-		{"\xff\xfe{\x00", "save it as UTF-8"},
 		{"[]", "array, not an object"},
 		{"null", `no "version"`},
 		{`{"version": "1.2.0"}`, `"version" cannot hold this string`},
@@ -42,7 +45,7 @@ func TestReadRefuses(t *testing.T) {
 		{head, "unexpected end"},
 		{head + "}\n{}", "line 2, column 1"},
 		{head + `, "verdict": "\u001b"}`, `"verdict" is "\x1b"`},
-		{head + `, "start": "noon"}`, "noon"},
+		{head + `, "start": "noon"}`, `"start" is "noon"`},
 		{head + ",\n" + `"totals": {"requests": 1.5}}`, `line 2, column 26: "totals.requests" cannot hold this number 1.5`},
 		{head + "}" + strings.Repeat(" ", maxResultMB<<20), "larger than 16 MB"},
 	} {

@@ -6,6 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/limitrig/limitrig/reference/evidence"
 )
@@ -15,7 +19,7 @@ import (
 // its size in memory.
 const maxResultMB = 16
 
-// Read reads a result that JSON wrote, with or without a UTF-8 byte order mark.
+// Read reads a result that JSON wrote, in UTF-8 or, as PowerShell saves it, UTF-16.
 // It refuses input over 16 MB, input that is not the result of a simulation,
 // an attack or a lint, and a version newer than evidence.Version. Unknown fields are
 // ignored. Every writer can render what it returns.
@@ -23,14 +27,13 @@ const maxResultMB = 16
 // An error about the content is one Plain line, for the caller to prefix with
 // the name of the file.
 func Read(r io.Reader) (*evidence.Result, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxResultMB<<20+1))
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxResultMB<<20+1))
 	if err != nil {
 		return nil, fmt.Errorf("reading the result: %w", err)
 	}
 	if len(data) > maxResultMB<<20 {
 		return nil, notAResult("it is larger than %d MB", maxResultMB)
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	if err := checkVersion(data); err != nil {
 		return nil, err
 	}
@@ -49,9 +52,6 @@ func Read(r io.Reader) (*evidence.Result, error) {
 func checkVersion(data []byte) error {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return notAResult("it is empty")
-	}
-	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
-		return errors.New("the result is in UTF-16; save it as UTF-8")
 	}
 	var head struct {
 		Version int `json:"version"`
@@ -73,13 +73,13 @@ func checkWords(r *evidence.Result) error {
 		return errors.New("what discover finds is a policy, and has no report; save it with discover -o, and give that file to lint or attack with --report")
 	}
 	if r.Mode != evidence.Simulation && r.Mode != evidence.Attack && r.Mode != evidence.Lint {
-		return notAResult(`"mode" is "%s", not sim, attack or lint`, name(string(r.Mode)))
+		return notAResult(`"mode" is %.64q, not sim, attack or lint`, r.Mode)
 	}
 	switch r.Verdict {
 	case "", evidence.Pass, evidence.Fail, evidence.Inconclusive:
 		return nil
 	default:
-		return notAResult(`"verdict" is "%s", not pass, fail or inconclusive`, name(string(r.Verdict)))
+		return notAResult(`"verdict" is %.64q, not pass, fail or inconclusive`, r.Verdict)
 	}
 }
 
@@ -87,6 +87,9 @@ func checkWords(r *evidence.Result) error {
 func explain(data []byte, err error) error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return notAResult("%s: %s", place(data, syntax.Offset), prose(syntax.Error()))
+	}
+	if date, ok := errors.AsType[*time.ParseError](err); ok {
+		return notAResult(`"start" is %.64q, not a time such as 2026-01-31T12:00:00Z`, date.Value)
 	}
 	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {

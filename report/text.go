@@ -24,6 +24,7 @@ const (
 // Plain returns s made safe for one line of a terminal, and for XML. Tabs and
 // line breaks become spaces. Other control characters, invisible ones such as
 // bidi overrides, and invalid UTF-8 become visible escapes: \x1b, \u202e, \xff.
+// The joiners that Persian and emoji are spelt with stay.
 // It never shortens s, and applying it twice changes nothing more.
 func Plain(s string) string {
 	var b strings.Builder
@@ -32,7 +33,7 @@ func Plain(s string) string {
 		switch {
 		case r == '\t' || r == '\n' || r == '\r':
 			b.WriteByte(' ')
-		case !unicode.IsGraphic(r) || r == utf8.RuneError && size == 1:
+		case !unicode.IsGraphic(r) && !unicode.Is(unicode.Join_Control, r) || r == utf8.RuneError && size == 1:
 			b.WriteString(strings.Trim(strconv.Quote(s[:size]), `"`))
 		default:
 			b.WriteRune(r)
@@ -66,7 +67,7 @@ func abridge(s string, limit int) string {
 func columns(s string) (n int) {
 	for _, r := range s {
 		switch kind := width.LookupRune(r).Kind(); {
-		case unicode.Is(unicode.Mn, r):
+		case unicode.In(r, unicode.Mn, unicode.Join_Control):
 		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
 			n += 2
 		default:

@@ -49,3 +49,10 @@ func wantAll(t *testing.T, text string, parts ...string) {
 		}
 	}
 }
+
+func TestPlainKeepsJoiners(t *testing.T) {
+	const word = "درخواست\u200cها"
+	if got := Plain(word); got != word {
+		t.Errorf("got %q", got)
+	}
+}

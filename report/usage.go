@@ -11,19 +11,10 @@ import (
 // maxRuleCharts is the most rules that get a chart of one kind.
 const maxRuleCharts = 3
 
-// byLoad lists the rules that have a peak, from the one furthest over its limit.
-func byLoad(rules []evidence.Rule) []evidence.Rule {
-	rules = slices.DeleteFunc(slices.Clone(rules), func(rule evidence.Rule) bool { return rule.Peak == nil })
-	slices.SortStableFunc(rules, func(a, b evidence.Rule) int {
-		return cmp.Or(cmp.Compare(b.Peak.Load(), a.Peak.Load()), cmp.Compare(b.Rejected, a.Rejected))
-	})
-	return rules
-}
-
 // usageCharts returns a chart for each of the few rules nearest their limit, or
 // furthest over it.
 func usageCharts(r *evidence.Result) (charts []chart) {
-	rules := slices.DeleteFunc(byLoad(r.Rules), func(rule evidence.Rule) bool { return !plottable(r.Timeline.Step, rule.Peak.Usage) })
+	rules := slices.DeleteFunc(evidence.Fullest(r.Rules), func(rule evidence.Rule) bool { return !plottable(r.Timeline.Step, rule.Peak.Usage) })
 	for _, rule := range rules[:min(len(rules), maxRuleCharts)] {
 		c := usageChart(r.Timeline, rule.Name, rule.Peak)
 		if r.Mode == evidence.Attack {

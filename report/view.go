@@ -22,6 +22,8 @@ type view struct {
 	Totals, Rules, Groups, Replicas, Checks table
 	// Idle names the rules that saw no traffic.
 	Idle string
+	// Unjudged says why the rules' counts fall short of the totals.
+	Unjudged string
 
 	// Only a simulation has these.
 	Calls, Losers, Compared table
@@ -63,6 +65,9 @@ func newView(r *evidence.Result, limit int, verbose bool) view {
 	}
 	if len(idle) > 0 {
 		v.Idle = prose("Never exercised: " + strings.Join(idle, ", "))
+	}
+	if r.Mode == evidence.Attack && len(exercised) > 0 && len(r.Timeline.Outages)+len(r.Timeline.Unjudged) > 0 {
+		v.Unjudged = "The rules' counts leave out outages, other events and the recovery from them."
 	}
 	if verbose || r.Mode == evidence.Simulation || r.Load != nil {
 		v.Groups = shareTable(several(r.Groups), limit, groupTitle(r.Mode, r.Load))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -135,5 +136,26 @@ func TestComparison(t *testing.T) {
 	}
 	if got := comparison(5, 0); got != "5 over" {
 		t.Errorf("5 against 0: got %q", got)
+	}
+}
+
+func TestOfManyRulesTheFullestKeepTheirUsage(t *testing.T) {
+	var rules []evidence.Rule
+	for i := range int64(maxUsages + 2) {
+		rules = append(rules, evidence.Rule{Peak: &evidence.Peak{Admitted: i, Limit: 10, Usage: []int64{i}}})
+	}
+	thinUsage(rules)
+	for i, rule := range rules {
+		if kept := rule.Peak.Usage != nil; kept != (i >= 2) {
+			t.Errorf("the rule with a peak of %d has the usage %v", i, rule.Peak.Usage)
+		}
+	}
+}
+
+func TestAnOverrunThatNothingStoppedOpensTheSummary(t *testing.T) {
+	for name, opening := range map[string]string{"boundary-burst": "Under the rule organisation", "redis-outage": "The limiter admitted"} {
+		if summary := load(t, name, "").run(t, Options{}).Summary; !strings.HasPrefix(summary, opening) {
+			t.Errorf("%s: %s", name, summary)
+		}
 	}
 }

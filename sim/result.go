@@ -33,11 +33,27 @@ func (r *run) result() *evidence.Result {
 	for i, rule := range r.engine.Policy.Rules {
 		result.Rules = append(result.Rules, r.rule(rule, r.tally.rules[i]))
 	}
+	thinUsage(result.Rules)
 	result.Summary = summarise(result, r.peaksOf(nil))
 	if r.logs != nil {
 		r.describeLogs(result)
 	}
 	return result
+}
+
+// maxUsages keeps a comparison of the largest policies small enough to read back.
+const maxUsages = 50
+
+// thinUsage drops the usage over time of all but the fullest rules.
+func thinUsage(rules []evidence.Rule) {
+	if len(rules) <= maxUsages {
+		return
+	}
+	for i, rule := range evidence.Fullest(rules) {
+		if i >= maxUsages {
+			rule.Peak.Usage = nil
+		}
+	}
 }
 
 // peaksOf lists the peaks of a rule, one for each of its amounts in use, or of

@@ -1,6 +1,10 @@
 package evidence
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 // Version is the version of the result and recording formats.
 const Version = 1
@@ -164,12 +168,21 @@ type Peak struct {
 	// Sampled says that only some counters were followed.
 	Sampled bool `json:"sampled,omitempty"`
 	// Usage is, for each step of the timeline, the most that any one counter
-	// had admitted in the window up to then.
+	// had admitted in the window up to then. Of very many rules, only the fullest have it.
 	Usage []int64 `json:"usage,omitempty"`
 }
 
 // Load is the peak as a share of the limit.
 func (p *Peak) Load() float64 { return float64(p.Admitted) / float64(max(p.Limit, 1)) }
+
+// Fullest lists the rules that have a peak, from the one furthest over its limit.
+func Fullest(rules []Rule) []Rule {
+	rules = slices.DeleteFunc(slices.Clone(rules), func(rule Rule) bool { return rule.Peak == nil })
+	slices.SortStableFunc(rules, func(a, b Rule) int {
+		return cmp.Or(cmp.Compare(b.Peak.Load(), a.Peak.Load()), cmp.Compare(b.Rejected, a.Rejected))
+	})
+	return rules
+}
 
 // A Band is a header's values on one counter, inside the range that the policy
 // allowed for each.
