@@ -100,7 +100,8 @@ func (s *sheet) addCurve(c evidence.Curve, measures []evidence.Measure) {
 		for i, t := range c.Trials {
 			points[i] = plotter.XY{X: xs[i], Y: height(shareOf(t.Counts[j]))}
 		}
-		drawn := []plot.Plotter{&plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: colour, Radius: 2.5, Shape: draw.CircleGlyph{}}}}
+		radius := 2.2 + vg.Length(min(len(measures)-1-j, 2))*1.3 // An earlier dot shows round a later.
+		drawn := []plot.Plotter{&plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: colour, Radius: radius, Shape: draw.CircleGlyph{}}}}
 		if _, numeric := numbers(c); numeric {
 			drawn = append(drawn, &plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: colour, Width: 1.5}})
 		}
