@@ -99,3 +99,13 @@ func dropFromPlans(tree *yamlfile.Node, rule, field string) {
 		}
 	}
 }
+
+// headerAsSpelt returns the name of a header in the letter case that the tree has it in.
+func headerAsSpelt(tree *yamlfile.Node, name string) string {
+	for _, header := range tree.Get("headers").Members() {
+		if strings.EqualFold(header.Key, name) {
+			return header.Key
+		}
+	}
+	return name
+}

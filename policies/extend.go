@@ -21,6 +21,9 @@ func extend(base, child *yamlfile.Node) error {
 			}
 		case old != nil && old.Kind == yamlfile.Map && section.Kind == yamlfile.Map:
 			for _, member := range section.Children {
+				if section.Key == "headers" && section.Get(headerAsSpelt(base, member.Key)) == nil { // Or it removes one spelling and adds another.
+					member.Key = headerAsSpelt(base, member.Key)
+				}
 				replace(base, old, member)
 				bind(base, section.Key+"."+member.Key)
 			}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/limitrig/limitrig/policies/yamlfile"
 )
 
 // The attributes that every policy knows.
@@ -79,7 +81,7 @@ func (h *Hop) UnmarshalText(text []byte) error {
 	const furthest = 16
 	n, err := strconv.Atoi(strings.NewReplacer("first", "1", "last", "-1").Replace(strings.ToLower(string(text))))
 	if err != nil || n == 0 || max(n, -n) > furthest {
-		return errors.New("is not a hop; write first, last, or a position up to 16 such as 2 or -2")
+		return misspelt(errors.New("is not a hop; write first, last, or a position up to 16 such as 2 or -2"), string(text), "first", "last")
 	}
 	*h = Hop(n)
 	return nil
@@ -96,4 +98,6 @@ const (
 )
 
 // Choices implements yamlfile.Enum.
-func (MissingKey) Choices() []string { return choices(MissingShared, MissingSkip, MissingUnauthorized) }
+func (MissingKey) Choices() []string {
+	return yamlfile.Choices(MissingShared, MissingSkip, MissingUnauthorized)
+}

@@ -88,7 +88,7 @@ const exampleIdentity = "{name: first, key: '${API_KEY}'}"
 // LoadIdentities reads an identities file for use with p. No error quotes a key
 // or a header's value.
 func LoadIdentities(path string, p *Policy) (*Identities, error) {
-	data, err := yamlfile.ReadFile(path)
+	data, err := yamlfile.ReadFile(path, yamlfile.MaxBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,8 @@ func Load(ref string, settings ...Setting) (*Policy, error) {
 
 // Parse is Load for a file that has been read.
 func Parse(source yamlfile.Source, settings ...Setting) (*Policy, error) {
-	tree, err := readTree(source, nil)
+	var files []string
+	tree, err := readTree(source, &files)
 	if err != nil {
 		return nil, err
 	}
@@ -39,12 +40,13 @@ func Parse(source yamlfile.Source, settings ...Setting) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.Files = files
 	return p, p.checkAlternatives()
 }
 
-// readTree returns the source merged onto whatever it extends. chain lists the
-// files that are waiting for it.
-func readTree(source yamlfile.Source, chain []string) (*yamlfile.Node, error) {
+// readTree returns the source merged onto whatever it extends. It adds the files
+// that it reads to chain.
+func readTree(source yamlfile.Source, chain *[]string) (*yamlfile.Node, error) {
 	const longestChain = 16
 	tree, err := source.Parse(Version)
 	if err != nil {
@@ -59,6 +61,9 @@ func readTree(source yamlfile.Source, chain []string) (*yamlfile.Node, error) {
 	if err := listRules(tree); err != nil {
 		return nil, err
 	}
+	if !source.Builtin {
+		*chain = append(*chain, source.File)
+	}
 	extends := tree.Get("extends")
 	if extends == nil {
 		return tree, nil
@@ -71,10 +76,7 @@ func readTree(source yamlfile.Source, chain []string) (*yamlfile.Node, error) {
 	if err != nil {
 		return nil, extends.Errorf("%w", err)
 	}
-	if !source.Builtin {
-		chain = append(chain, source.File)
-	}
-	if !parent.Builtin && slices.Contains(chain, parent.File) || len(chain) > longestChain {
+	if !parent.Builtin && slices.Contains(*chain, parent.File) || len(*chain) > longestChain {
 		return nil, extends.Invalid("leads back to this file, or through more than %d; extend a policy that stands alone", longestChain)
 	}
 	base, err := readTree(parent, chain)

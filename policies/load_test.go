@@ -75,7 +75,7 @@ func TestFilesAsPeopleWriteThem(t *testing.T) {
 		strings.TrimSpace(clean), "---\n" + clean + "---\n", changed("limit: ", "limit:\t"), changed("[key]", "key"), changed("  - name", "    name"),
 		changed("fixed-window", "Fixed_Window"), changed("fixed-window", "FIXED WINDOW"),
 		changed("1000", "1,000"), changed("1000", "1_000"), changed("1000", `"1000"`), changed("1000", "01000"),
-		changed("1d", "24h"), changed("1d", "1 Day"), changed("1d", "day"), changed("1d", "23h 60min"), changed("1d", "86400s"),
+		changed("1d", "24h"), changed("1d", "1 Day"), changed("1d", "day"), changed("1d", "23h 60min"), changed("1d", "86,400s"),
 	} {
 		equal(t, describe(policytest.Parse(t, text)), "per-key: 1000 per 1d, fixed window, by key")
 	}
@@ -107,7 +107,7 @@ func TestPatterns(t *testing.T) {
 
 func TestExtends(t *testing.T) {
 	dir := t.TempDir()
-	write(t, dir, "shared/base.yaml", "extends: cos\nrules: [{name: organisation, limit: 10}]\nheaders: {X-RateLimit-Reset: null}")
+	write(t, dir, "shared/base.yaml", "extends: cos\nrules: [{name: organisation, limit: 10}]\nheaders: {x-ratelimit-reset: null}")
 	p, err := policies.Load(write(t, dir, "shop/shop.yaml", `
 extends: ../shared/base.yaml
 store: {on-failure: closed}
@@ -135,7 +135,7 @@ organisation: 10 per 1m, burst 5, token bucket, by organisation`)
 
 func TestSettings(t *testing.T) {
 	p := policytest.Builtin(t, "coss", "api.read.burst=null", "api.write.limit=1,000", "api.write.algorithm=sliding-log",
-		"email.second.limit=7", "plans.free.email.day.per=2d", "headers.Retry-After.as=http-date", "store.scope=per-replica")
+		"email.second.limit=7", "plans.free.email.day.per=2d", "headers.retry-after.as=http-date", "store.scope=per-replica")
 	equal(t, p.Rule("api.read").Amount().Capacity(), 50)
 	equal(t, strings.Contains(describe(p), "api.write: 1000 per 1s, sliding log, by key"), true)
 	on := func(plan, rule string) policies.Amount { return p.Rule(rule).Amount().With(p.Plans[plan][rule]) }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/limitrig/limitrig/policies/yamlfile"
 )
 
 // A Match selects the requests that meet all its conditions. A list of them
@@ -30,7 +32,7 @@ const (
 )
 
 // Choices implements yamlfile.Enum.
-func (KeyMatch) Choices() []string { return choices(KeyValid, KeyInvalid, KeyMissing, KeyAny) }
+func (KeyMatch) Choices() []string { return yamlfile.Choices(KeyValid, KeyInvalid, KeyMissing, KeyAny) }
 
 // A Method is an HTTP method, in capitals.
 type Method string

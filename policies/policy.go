@@ -38,7 +38,9 @@ type Policy struct {
 
 	// Reading lists the alternatives in force, in a policy from Readings.
 	Reading []string
-	tree    *yamlfile.Node
+	// Files lists the paths that Load read: the policy's own, and those that it extends.
+	Files []string
+	tree  *yamlfile.Node
 	// written is the policy that a reading comes from, or nil.
 	written *Policy
 }
@@ -96,7 +98,7 @@ const (
 )
 
 // Choices implements yamlfile.Enum.
-func (Scope) Choices() []string { return choices(Shared, PerReplica) }
+func (Scope) Choices() []string { return yamlfile.Choices(Shared, PerReplica) }
 
 // OnFailure says what happens while the store is down.
 type OnFailure string
@@ -109,7 +111,7 @@ const (
 )
 
 // Choices implements yamlfile.Enum.
-func (OnFailure) Choices() []string { return choices(FailOpen, FailClosed, FailLocal) }
+func (OnFailure) Choices() []string { return yamlfile.Choices(FailOpen, FailClosed, FailLocal) }
 
 // A Clock says whose time a decision uses.
 type Clock string
@@ -121,12 +123,4 @@ const (
 )
 
 // Choices implements yamlfile.Enum.
-func (Clock) Choices() []string { return choices(ReplicaClock, StoreClock) }
-
-func choices[T ~string](values ...T) []string {
-	words := make([]string, len(values))
-	for i, v := range values {
-		words[i] = string(v)
-	}
-	return words
-}
+func (Clock) Choices() []string { return yamlfile.Choices(ReplicaClock, StoreClock) }

@@ -38,7 +38,7 @@ const (
 
 // Choices implements yamlfile.Enum.
 func (Unit) Choices() []string {
-	return choices(AsSeconds, AsMilliseconds, AsDuration, AsEpoch, AsEpochMilliseconds, AsHTTPDate, AsRFC3339)
+	return yamlfile.Choices(AsSeconds, AsMilliseconds, AsDuration, AsEpoch, AsEpochMilliseconds, AsHTTPDate, AsRFC3339)
 }
 
 // Absolute reports whether u names an instant on the server's clock.
@@ -55,7 +55,7 @@ const (
 )
 
 // Choices implements yamlfile.Enum.
-func (Accuracy) Choices() []string { return choices(Exact, AtLeast, WholeWindow) }
+func (Accuracy) Choices() []string { return yamlfile.Choices(Exact, AtLeast, WholeWindow) }
 
 // An Occasion is a kind of response.
 type Occasion string
@@ -68,7 +68,7 @@ const (
 )
 
 // Choices implements yamlfile.Enum.
-func (Occasion) Choices() []string { return choices(OnAdmitted, OnRejected, OnUnauthorized) }
+func (Occasion) Choices() []string { return yamlfile.Choices(OnAdmitted, OnRejected, OnUnauthorized) }
 
 // A Response is the status and body of a refusal.
 type Response struct {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+
+	"github.com/limitrig/limitrig/policies/yamlfile"
 )
 
 // A Rule is one limit.
@@ -119,7 +121,7 @@ const (
 
 // Choices implements yamlfile.Enum.
 func (Algorithm) Choices() []string {
-	return choices(FixedWindow, SlidingLog, SlidingCounter, TokenBucket, Concurrency)
+	return yamlfile.Choices(FixedWindow, SlidingLog, SlidingCounter, TokenBucket, Concurrency)
 }
 
 // Words is the name as it stands in a sentence.
@@ -151,7 +153,7 @@ const (
 )
 
 // Choices implements yamlfile.Enum.
-func (Align) Choices() []string { return choices(Calendar, FirstRequest, Unspecified) }
+func (Align) Choices() []string { return yamlfile.Choices(Calendar, FirstRequest, Unspecified) }
 
 // Reporting says when the headers may describe a rule. Of several that may, they
 // describe the one that refused, or else the one with the least remaining.
@@ -165,4 +167,6 @@ const (
 )
 
 // Choices implements yamlfile.Enum.
-func (Reporting) Choices() []string { return choices(ReportAlways, ReportOnRefusal, ReportNever) }
+func (Reporting) Choices() []string {
+	return yamlfile.Choices(ReportAlways, ReportOnRefusal, ReportNever)
+}

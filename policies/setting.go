@@ -1,6 +1,7 @@
 package policies
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,11 +42,37 @@ func applySettings(tree *yamlfile.Node, settings []Setting) error {
 }
 
 func applySetting(tree *yamlfile.Node, s Setting) error {
+	if rest, isHeader := strings.CutPrefix(s.Path, "headers."); isHeader {
+		name, _, _ := strings.Cut(rest, ".")
+		s.Path = "headers." + headerAsSpelt(tree, name) + rest[len(name):]
+	}
+	if err := checkSpelling(tree, s); err != nil {
+		return err
+	}
 	parent, key, err := put(tree, s)
 	if err == nil && slices.Contains(ruleNodes(tree), parent) {
 		dropFromPlans(tree, parent.At("name").Text, key)
 	}
 	return err
+}
+
+// checkSpelling catches the slips on a command line that would otherwise pass: those
+// that remove nothing, or add a plan that nobody is on.
+func checkSpelling(tree *yamlfile.Node, s Setting) error {
+	parent, rest := descend(tree, s.Path)
+	key := firstKey(tree, parent, rest)
+	addsPlan := parent == tree.Get("plans") && !strings.ContainsAny(key, "0123456789")
+	if s.Value.Place.Line > 0 || parent == tree || parent.Get(key) != nil || s.Value.Kind != yamlfile.Null && !addsPlan {
+		return nil
+	}
+	var known []string
+	for _, member := range parent.Children {
+		known = append(known, member.Key)
+	}
+	if guess := yamlfile.Guess(key, known...); guess != "" {
+		return s.Value.Place.Errorf("there is no %s; %s", yamlfile.Quote(key), guess)
+	}
+	return nil
 }
 
 // put sets the value at a path, and returns the map that holds it and its key.
@@ -109,12 +136,14 @@ func openMap(tree, parent *yamlfile.Node, key string, at yamlfile.Place) (*yamlf
 // checkSection explains a path that begins with neither a rule nor a section.
 func checkSection(tree *yamlfile.Node, s Setting) error {
 	section, _, _ := strings.Cut(s.Path, ".")
-	if section != "rules" && section != "extends" && slices.Contains(yamlfile.Keys[Policy](), section) {
+	sections := slices.DeleteFunc(yamlfile.Keys[Policy](), func(key string) bool { return key == "rules" || key == "extends" })
+	if slices.Contains(sections, section) {
 		return nil
 	}
 	names, dot := ruleNodeNames(tree), strings.LastIndex(s.Path, ".")
 	if dot < 0 || slices.Contains(names, s.Path) {
 		return s.Value.Place.Errorf("%s is not RULE.FIELD; the rules are: %s", yamlfile.Quote(s.Path), strings.Join(names, ", "))
 	}
-	return s.Value.Place.Errorf("there is no rule %s; %s", yamlfile.Quote(s.Path[:dot]), yamlfile.Suggest(s.Path[:dot], names))
+	remedy := cmp.Or(yamlfile.Guess(s.Path[:dot], names...), yamlfile.Guess(section, sections...), yamlfile.Suggest(s.Path[:dot], names))
+	return s.Value.Place.Errorf("there is no rule %s; %s", yamlfile.Quote(s.Path[:dot]), remedy)
 }

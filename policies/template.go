@@ -26,7 +26,7 @@ const (
 	QAny        Quantity = "any" // served as the rule's name; live, any text
 )
 
-var quantities = choices(QLimit, QRate, QWindow, QRemaining, QUsed, QReset, QNext, QRetryAfter, QRule, QPath, QAny)
+var quantities = yamlfile.Choices(QLimit, QRate, QWindow, QRemaining, QUsed, QReset, QNext, QRetryAfter, QRule, QPath, QAny)
 
 // Timed reports whether q is an instant, which a Unit can express.
 func (q Quantity) Timed() bool { return q == QReset || q == QNext || q == QRetryAfter }

@@ -3,6 +3,8 @@ package scenarios
 import (
 	"math/rand/v2"
 	"slices"
+
+	"github.com/limitrig/limitrig/policies/yamlfile"
 )
 
 // Balance says which replica gets a request.
@@ -20,9 +22,7 @@ const (
 )
 
 // Choices implements yamlfile.Enum.
-func (Balance) Choices() []string {
-	return []string{string(RoundRobin), string(Random), string(Sticky), string(Weighted)}
-}
+func (Balance) Choices() []string { return yamlfile.Choices(RoundRobin, Random, Sticky, Weighted) }
 
 // InTurn reports whether one request's replica depends on those before it.
 func (b Balance) InTurn() bool { return b == RoundRobin || b == Weighted }

@@ -48,9 +48,7 @@ const (
 )
 
 // Choices implements yamlfile.Enum.
-func (Heed) Choices() []string {
-	return []string{string(Ignore), string(Obey), string(Require), string(StartAt)}
-}
+func (Heed) Choices() []string { return yamlfile.Choices(Ignore, Obey, Require, StartAt) }
 
 // Backoff says how the waits of one call grow.
 type Backoff string
@@ -67,7 +65,7 @@ const (
 
 // Choices implements yamlfile.Enum.
 func (Backoff) Choices() []string {
-	return []string{string(Constant), string(Double), string(FullJitter), string(Decorrelated)}
+	return yamlfile.Choices(Constant, Double, FullJitter, Decorrelated)
 }
 
 // Absent stands in Told for a header that the response lacks.

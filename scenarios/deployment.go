@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/policies/yamlfile"
 )
 
 // A Deployment is the replicas that enforce a policy, their store, and what stands
@@ -38,7 +39,7 @@ const (
 )
 
 // Choices implements yamlfile.Enum.
-func (Counting) Choices() []string { return []string{string(Atomic), string(ReadThenWrite)} }
+func (Counting) Choices() []string { return yamlfile.Choices(Atomic, ReadThenWrite) }
 
 // A Backend serves the requests that the limiter admits, in their order.
 type Backend struct {
@@ -55,7 +56,7 @@ type Distribution string
 const Exponential Distribution = "exponential"
 
 // Choices implements yamlfile.Enum.
-func (Distribution) Choices() []string { return []string{"constant", string(Exponential)} }
+func (Distribution) Choices() []string { return yamlfile.Choices("constant", Exponential) }
 
 // Shared reports whether, under p, each decision goes to one store.
 func (d *Deployment) Shared(p *policies.Policy) bool {

@@ -45,7 +45,7 @@ const (
 )
 
 // Choices implements yamlfile.Enum.
-func (Fault) Choices() []string { return []string{string(Down), string(Slow), string(Flushed)} }
+func (Fault) Choices() []string { return yamlfile.Choices(Down, Slow, Flushed) }
 
 // Touches reports whether a fault or a jump reaches a replica.
 func (e *Event) Touches(replica int) bool {

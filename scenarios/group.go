@@ -129,9 +129,7 @@ const (
 )
 
 // Choices implements yamlfile.Enum.
-func (Credentials) Choices() []string {
-	return []string{string(Valid), string(Invalid), string(Missing)}
-}
+func (Credentials) Choices() []string { return yamlfile.Choices(Valid, Invalid, Missing) }
 
 // Downstream says what the backend does with a request that the limiter admits.
 type Downstream string
@@ -143,7 +141,7 @@ const (
 )
 
 // Choices implements yamlfile.Enum.
-func (Downstream) Choices() []string { return []string{string(Accept), string(Refuse)} }
+func (Downstream) Choices() []string { return yamlfile.Choices(Accept, Refuse) }
 
 // Spacing says how the requests at a rate are spread over time.
 type Spacing string
@@ -157,4 +155,4 @@ const (
 )
 
 // Choices implements yamlfile.Enum.
-func (Spacing) Choices() []string { return []string{string(Even), string(Poisson)} }
+func (Spacing) Choices() []string { return yamlfile.Choices(Even, Poisson) }

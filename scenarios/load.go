@@ -7,6 +7,7 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/limitrig/limitrig/policies"
@@ -27,7 +28,9 @@ var defaultStart = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 // the policy is checked by LoadPolicy.
 func Load(ref string) (*Scenario, error) {
 	source, err := Library.Open(ref, "")
-	if err != nil {
+	if err != nil && slices.Contains(policies.Library.Names(), ref) {
+		return nil, fmt.Errorf("%q is a policy, and a scenario is wanted here; name one that limitrig list shows, and add --policy %s", ref, ref)
+	} else if err != nil {
 		return nil, err
 	}
 	return Parse(source)
@@ -45,7 +48,7 @@ func Parse(source yamlfile.Source) (*Scenario, error) {
 	s := &Scenario{
 		Name: source.Stem(), Start: Instant(defaultStart), Seed: 1,
 		Deployment: Deployment{Replicas: 1, Balance: RoundRobin},
-		Builtin:    source.Builtin, dir: source.Dir(), tree: tree,
+		Builtin:    source.Builtin, file: source.File, dir: source.Dir(), tree: tree,
 	}
 	if err := tree.Decode(s); err != nil {
 		return nil, err

@@ -48,7 +48,7 @@ func TestDefaults(t *testing.T) {
 }
 
 func TestStartAndSkewForms(t *testing.T) {
-	for _, start := range []string{"2026-03-01T12:00:00Z", "2026-03-01 14:00:00+02:00", "2026-03-01t12:00:00z"} {
+	for _, start := range []string{"2026-03-01T12:00:00Z", "2026-03-01 14:00:00+02:00", "2026-03-01t12:00:00z", "2026-03-01T14:00+0200", "1 March 2026 12:00 UTC"} {
 		s := parse(t, "duration: 1m\ntraffic: {rate: 1/s}\ndeployment: {replicas: 3, skew: [-1500ms, 0, +2s]}\nstart: "+start)
 		if got := time.Time(s.Start); got != time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC) {
 			t.Errorf("%s was read as %s", start, got)

@@ -63,14 +63,6 @@ func (s *Scenario) LoadPolicies(refs []string, settings ...policies.Setting) (al
 	return all, nil
 }
 
-// PolicyFile is the path of the scenario's own policy, or "" if that is no file.
-func (s *Scenario) PolicyFile() string {
-	if source, err := policies.Library.Open(s.Policy, s.dir); err == nil && !source.Builtin {
-		return source.File
-	}
-	return ""
-}
-
 func (s *Scenario) loadOwn(settings []policies.Setting) (*policies.Policy, error) {
 	if s.Policy == "" {
 		return nil, s.tree.Errorf("the scenario names no policy; add a line such as policy: cos, or pass --policy")

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	_ "time/tzdata" // so that zones work where the system has none
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/policies/yamlfile"
@@ -33,22 +32,6 @@ type Replay struct {
 // ShortField implements yamlfile.Shorthand.
 func (Replay) ShortField() string { return "logs" }
 
-// A Zone is a time zone. The zero value is UTC.
-type Zone struct{ location *time.Location }
-
-// UnmarshalText reads a name such as Europe/Paris, or an offset such as +02:00.
-func (z *Zone) UnmarshalText(text []byte) (err error) {
-	if t, err := time.Parse("-07:00", string(text)); err == nil {
-		_, offset := t.Zone()
-		z.location = time.FixedZone(string(text), offset)
-		return nil
-	}
-	if z.location, err = time.LoadLocation(string(text)); err != nil {
-		return errors.New("is not a time zone; write one such as Europe/Paris, UTC or +02:00")
-	}
-	return nil
-}
-
 // longestReplay keeps every time of a run within a time.Duration.
 const longestReplay = 100 * 365 * 24 * time.Hour
 
@@ -69,8 +52,7 @@ func OfLogs(r Replay) (*Scenario, error) {
 	return s, nil
 }
 
-// LogFiles lists the paths of the logs that the scenario replays.
-func (s *Scenario) LogFiles() (paths []string) {
+func (s *Scenario) logFiles() (paths []string) {
 	for _, g := range s.Traffic {
 		if g.Replay != nil {
 			paths = append(paths, g.Replay.Logs...)
@@ -89,7 +71,7 @@ func (s *Scenario) ReadLogs(ctx context.Context, stdin io.Reader, seed uint64, a
 	if union := replay.Union(all); union != nil {
 		return s.read(ctx, replay.Options{Stdin: stdin, Seed: seed}, union, all)
 	}
-	for _, name := range s.LogFiles() {
+	for _, name := range s.logFiles() {
 		if info, err := os.Stat(name); name == "-" || err == nil && !info.Mode().IsRegular() {
 			return nil, errors.New("the policies take a key, an address or an attribute from different places, so the log is read for each, and a pipe can be read only once; save it to a file")
 		}

@@ -32,9 +32,9 @@ type Scenario struct {
 	Expect     Expect     `yaml:"expect" doc:"What the result must be."`
 
 	// Builtin says that the scenario is one of Library's own.
-	Builtin bool
-	dir     string
-	tree    *yamlfile.Node
+	Builtin   bool
+	file, dir string
+	tree      *yamlfile.Node
 	// openEnded says that Duration is a stand-in until the logs are read.
 	openEnded bool
 	variants  map[*policies.Policy]*Scenario
@@ -55,4 +55,16 @@ func (s *Scenario) GroupNames() []string {
 		names[i] = g.Name
 	}
 	return names
+}
+
+// Files lists the paths that the scenario names: its own, its policy's and its logs'.
+func (s *Scenario) Files() []string {
+	paths := s.logFiles()
+	if !s.Builtin {
+		paths = append(paths, s.file)
+	}
+	if source, err := policies.Library.Open(s.Policy, s.dir); err == nil && !source.Builtin {
+		paths = append(paths, source.File)
+	}
+	return paths
 }

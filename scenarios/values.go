@@ -13,24 +13,26 @@ import (
 	"time"
 
 	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/policies/yamlfile"
+	"github.com/limitrig/limitrig/scenarios/replay"
 )
 
 // A Rate is an exact number of requests in an exact time.
 type Rate struct{ count, micros int64 }
 
-var ratePattern = regexp.MustCompile(`(?i)^([1-9]\d{0,2}(?:,\d{3}){1,3}|\d{1,12}(?:\.\d{1,6})?|\.\d{1,6}) *(?:/|per ) *(.+)$`)
+var ratePattern = regexp.MustCompile(`(?i)^(\d{1,12}(?:\.\d{1,6})?|\.\d{1,6}) *(?:(?:r|reqs?|requests?)? *(?:/|per ) *(.+)|[rq]p([smhd]))$`)
 
-// UnmarshalText reads such forms as 12/s, 60/min, 0.5/s, 3/7s and "5 per hour".
+// UnmarshalText reads such forms as 12/s, 60/min, 0.5/s, 3/7s, "5 per hour", 10r/s and 500rps.
 func (r *Rate) UnmarshalText(text []byte) error {
-	parts := ratePattern.FindStringSubmatch(string(text))
+	parts := ratePattern.FindStringSubmatch(yamlfile.Ungroup(string(text)))
 	if parts == nil {
 		return errors.New("is not a rate; write a count and a time, such as 12/s, 60/min, 0.5/s or 3/7s")
 	}
 	var per policies.Duration
-	if err := per.UnmarshalText([]byte(parts[2])); err != nil {
+	if err := per.UnmarshalText([]byte(parts[2] + strings.ToLower(parts[3]))); err != nil {
 		return fmt.Errorf("ends in a time that %w", err)
 	}
-	count, _ := new(big.Rat).SetString(strings.ReplaceAll(parts[1], ",", "")) // The pattern lets only numbers through.
+	count, _ := new(big.Rat).SetString(parts[1]) // The pattern lets only numbers through.
 	if per == 0 {
 		return errors.New("ends in no time at all; write a time above 0")
 	}
@@ -45,6 +47,9 @@ func (r *Rate) UnmarshalText(text []byte) error {
 	*r = Rate{count: gap.Denom().Int64(), micros: gap.Num().Int64()}
 	return nil
 }
+
+// PerSecond is the number of requests in one second.
+func (r Rate) PerSecond() float64 { return r.density() * float64(time.Second/time.Microsecond) }
 
 // gap is the mean time between requests, in microseconds.
 func (r Rate) gap() float64 { return float64(r.micros) / float64(r.count) }
@@ -122,16 +127,16 @@ type Instant time.Time
 // epoch, and within the 53 bits that Redis counts exactly.
 const firstYear, lastYear = 1990, 2199
 
-// UnmarshalText reads RFC 3339, which lets a space stand for the T.
+// UnmarshalText reads a date and time as a log may write it, if it leaves no doubt.
 func (i *Instant) UnmarshalText(text []byte) error {
-	t, err := time.Parse(time.RFC3339, strings.Replace(strings.ToUpper(string(text)), " ", "T", 1))
+	t, ok := replay.ParseInstant(string(text))
 	switch {
-	case err != nil:
-		return errors.New("is not a date and time with a zone; write one such as 2026-01-01T12:00:00Z")
+	case !ok:
+		return fmt.Errorf("is not a date and time with a zone; write one such as 2026-01-01T12:00:00Z, in a year from %d to %d", firstYear, lastYear)
 	case t.Year() < firstYear || t.Year() > lastYear:
 		return fmt.Errorf("is out of range; write a year from %d to %d", firstYear, lastYear)
 	}
-	*i = Instant(t.UTC().Truncate(time.Microsecond))
+	*i = Instant(t)
 	return nil
 }
 

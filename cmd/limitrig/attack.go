@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -157,17 +159,9 @@ func (f *attackFlags) configure(cmd *cobra.Command, ref string) error {
 	if err := t.complete(p); err != nil {
 		return err
 	}
-	inputs := []string{ref, t.body, t.identities, t.ca, t.cert, t.certKey, f.load.scenario, f.load.targets}
-	if s := f.load.config.Scenario; s != nil {
-		inputs = append(inputs, s.LogFiles()...)
-	}
-	if err := f.check(append(inputs, f.record)...); err != nil {
+	inputs := slices.Concat(inputsOf(f.load.config.Scenario, p), t.files(), []string{f.load.targets})
+	if err := cmp.Or(checkWritable("record", f.record, inputs), f.check(append(inputs, f.record)...)); err != nil {
 		return err
-	}
-	if f.record != "" {
-		if err := checkWritable(f.record, inputs); err != nil {
-			return fmt.Errorf("--record: %s %w", f.record, err)
-		}
 	}
 	for _, permit := range f.allow {
 		t.Allow = append(t.Allow, attack.Permit(permit))

@@ -97,7 +97,7 @@ func (f *checkFlags) complete(cmd *cobra.Command, args []string) (err error) {
 		replace(&o.Tolerance, f.options.Tolerance, given("tolerance"))
 		o.Ignore = slices.Concat(o.Ignore, f.options.Ignore)
 	}
-	return cmp.Or(within("replicas", f.options.Replicas, mostReplicas), f.check(append([]string{f.identities}, args...)...))
+	return cmp.Or(within("replicas", f.options.Replicas, mostReplicas), f.check(slices.Concat(c.Policy.Files, []string{f.identities}, args[1:])...))
 }
 
 func replace[T any](value *T, with T, given bool) {

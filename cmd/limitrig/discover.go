@@ -82,10 +82,8 @@ func (f *discoverFlags) plan(cmd *cobra.Command) (*discover.Plan, error) {
 	if err := t.complete(blank); err != nil {
 		return nil, err
 	}
-	if f.output != "" {
-		if err := checkWritable(f.output, []string{t.body, t.identities}); err != nil {
-			return nil, fmt.Errorf("--output: %s %w", f.output, err)
-		}
+	if err := checkWritable("output", f.output, t.files()); err != nil {
+		return nil, err
 	}
 	for _, permit := range f.allow {
 		t.Allow = append(t.Allow, attack.Permit(permit))

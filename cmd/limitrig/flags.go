@@ -1,13 +1,20 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/policies/yamlfile"
+	"github.com/limitrig/limitrig/scenarios"
 )
 
 // arguments checks how many there are. Its errors quote none, as a stray one is
@@ -49,7 +56,11 @@ func (s settings) load(ref string) (*policies.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return policies.Load(ref, parsed...)
+	p, err := policies.Load(ref, parsed...)
+	if err != nil && slices.Contains(scenarios.Library.Names(), ref) {
+		return nil, fmt.Errorf("%q is a scenario, and a policy is wanted here; limitrig list shows both kinds", ref)
+	}
+	return p, err
 }
 
 // loadIdentities returns nil for an empty path.
@@ -78,6 +89,61 @@ func (d *duration) Set(text string) error {
 func (d *duration) String() string { return policies.Duration(*d).String() }
 
 func (*duration) Type() string { return "duration" }
+
+// A whole is a flag of the library's that takes a number as files write it: 1,000 is
+// a thousand, and 010 is ten.
+type whole struct{ pflag.Value }
+
+func (w whole) Set(text string) error {
+	n, err := strconv.ParseUint(yamlfile.Ungroup(strings.TrimSpace(text)), 10, 64)
+	if err != nil || w.Value.Set(strconv.FormatUint(n, 10)) != nil {
+		_, err = yamlfile.ParseWhole(text)
+		return fmt.Errorf("it %w", err)
+	}
+	return nil
+}
+
+// readAsWritten has the flags of every command take numbers as files do, and answers
+// a misspelt flag or topic with the right one.
+func readAsWritten(root *cobra.Command) {
+	for _, cmd := range root.Commands() {
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			if kind := f.Value.Type(); kind == "int" || kind == "uint64" {
+				f.Value = whole{f.Value}
+			}
+		})
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = subcommandOf(root)
+		case "completion":
+			cmd.Args = subcommandOf(cmd)
+		}
+	}
+	root.SetFlagErrorFunc(explainFlag)
+}
+
+func subcommandOf(parent *cobra.Command) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		var names []string
+		for _, cmd := range parent.Commands() {
+			names = append(names, cmd.Name())
+		}
+		if len(args) == 0 || slices.Contains(names, args[0]) {
+			return nil
+		}
+		return fmt.Errorf("%s has no command %s; %s", parent.CommandPath(), yamlfile.Quote(args[0]), yamlfile.Suggest(args[0], names))
+	}
+}
+
+func explainFlag(cmd *cobra.Command, err error) error {
+	var guess string
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		var names []string
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+		guess = yamlfile.Guess(cmp.Or(unknown.GetSpecifiedShortnames(), unknown.GetSpecifiedName()), names...)
+	}
+	return fmt.Errorf("%w; %s", err, cmp.Or(strings.Replace(guess, `"`, `"--`, 1), "see "+cmd.CommandPath()+" --help"))
+}
 
 // within returns an error unless the value of a flag is from 1 to most.
 func within(flag string, value, most int) error {

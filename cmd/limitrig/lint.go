@@ -24,7 +24,7 @@ as a rule that never matches or can never be reached. Warnings exit 0, or 1 with
 			if err != nil {
 				return err
 			}
-			if err := o.check(args[0]); err != nil {
+			if err := o.check(p.Files...); err != nil {
 				return err
 			}
 			return o.deliver(cmd, lint.Run(p, strict))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/report"
+	"github.com/limitrig/limitrig/scenarios/replay"
 	"github.com/limitrig/limitrig/sim/attack"
 	"github.com/limitrig/limitrig/sim/load"
 )
@@ -104,8 +105,8 @@ func (f *loadFlags) parseStart(given bool) (time.Time, error) {
 	if text == "NOW" && f.config.Shard.Count <= 1 {
 		return time.Now().Add(time.Millisecond), nil
 	}
-	at, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "T", 1))
-	if err != nil {
+	at, ok := replay.ParseInstant(text)
+	if !ok {
 		return at, fmt.Errorf("--start-at: %q is not an instant that all can agree on; write one with its zone, such as 2027-01-04T12:00:00Z", f.startAt)
 	}
 	return at, nil

@@ -77,9 +77,6 @@ file that does not load; 3 inconclusive.`,
 		Version:      version(),
 		SilenceUsage: true, SilenceErrors: true,
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
-	})
 	root.AddCommand(
 		newSim(),
 		newTune(),
@@ -104,6 +101,7 @@ file that does not load; 3 inconclusive.`,
 	for _, shell := range completion.Commands() {
 		shell.Example = fmt.Sprintf("  %s > limitrig.%s", shell.CommandPath(), strings.Replace(shell.Name(), "powershell", "ps1", 1))
 	}
+	readAsWritten(root)
 	return root
 }
 

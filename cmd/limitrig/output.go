@@ -1,16 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2/maybe"
 	"github.com/spf13/cobra"
 
 	"github.com/limitrig/limitrig/reference/evidence"
@@ -66,8 +62,8 @@ func (o *outputs) check(inputs ...string) error {
 				return fmt.Errorf("--%s: %s is named like another kind of file; pass it to --%s, or end it in %s", file.flag, file.path, other.flag, file.extension)
 			}
 		}
-		if err := checkWritable(file.path, inputs); err != nil {
-			return fmt.Errorf("--%s: %s %w", file.flag, file.path, err)
+		if err := checkWritable(file.flag, file.path, inputs); err != nil {
+			return err
 		}
 		inputs = append(inputs, file.path)
 	}
@@ -100,37 +96,4 @@ func statusOf(r *evidence.Result) error {
 		return exitInconclusive
 	}
 	return nil
-}
-
-func checkWritable(path string, taken []string) error {
-	info, err := os.Stat(path)
-	switch {
-	case err == nil && info.IsDir():
-		return errors.New("is a folder; name a file in it")
-	case err == nil && !info.Mode().IsRegular():
-		return nil
-	}
-	for _, other := range taken {
-		if known, _ := os.Stat(other); filepath.Clean(other) == filepath.Clean(path) || os.SameFile(info, known) {
-			return errors.New("is also read or written by this run; choose another name")
-		}
-	}
-	trial, err := os.CreateTemp(filepath.Dir(path), ".limitrig")
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("cannot be written (%w); create its folder, or choose another", failure.Err)
-	}
-	return errors.Join(trial.Close(), os.Remove(trial.Name()))
-}
-
-// writeWhole leaves the file either complete or as it was. A link, a pipe or a
-// device is written through, as replacing it would break it.
-func writeWhole(path string, write func(io.Writer) error) error {
-	var content bytes.Buffer
-	if err := write(&content); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(path, content.Bytes(), 0o644)
-	}
-	return maybe.WriteFile(path, content.Bytes(), 0o644)
 }

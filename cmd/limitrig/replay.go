@@ -12,6 +12,7 @@ import (
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/scenarios"
+	"github.com/limitrig/limitrig/scenarios/replay"
 )
 
 // trafficFlags say what to simulate: logs, or else a scenario.
@@ -41,10 +42,10 @@ func (f *trafficFlags) loadTraffic(cmd *cobra.Command, names []string) (*scenari
 				return nil, fmt.Errorf("--%s goes with --replay; in a scenario, write it under the group's replay", name)
 			}
 		}
-		return scenarios.Load(names[0])
+		return loadScenario(names[0])
 	}
 	for _, name := range names {
-		if slices.Contains(scenarios.Library.Names(), name) || strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml") {
+		if slices.Contains(scenarios.Library.Names(), name) || isYAML(name) {
 			return nil, fmt.Errorf("%s is given beside --replay; to send a log in a scenario, write replay: LOG in a group of its traffic", name)
 		}
 	}
@@ -56,10 +57,34 @@ func (f *trafficFlags) loadTraffic(cmd *cobra.Command, names []string) (*scenari
 		}
 		f.replay.Columns[strings.TrimSpace(name)] = column
 	}
+	f.replay.Dates = replay.DateOrder(strings.ToLower(string(f.replay.Dates)))
 	if err := f.replay.Zone.UnmarshalText([]byte(f.zone)); err != nil {
 		return nil, fmt.Errorf("--time-zone: %q %w", f.zone, err)
 	}
 	return scenarios.OfLogs(f.replay)
+}
+
+func isYAML(name string) bool {
+	return strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml")
+}
+
+func loadScenario(name string) (*scenarios.Scenario, error) {
+	s, err := scenarios.Load(name)
+	if _, missing := os.Stat(name); err != nil && missing == nil && !isYAML(name) {
+		return nil, fmt.Errorf("%w\nIf %s is an access log, put --replay before it", err, name)
+	}
+	return s, err
+}
+
+// inputsOf lists the files that a run reads. s may be nil.
+func inputsOf(s *scenarios.Scenario, all ...*policies.Policy) (paths []string) {
+	if s != nil {
+		paths = s.Files()
+	}
+	for _, p := range all {
+		paths = append(paths, p.Files...)
+	}
+	return paths
 }
 
 func (f *trafficFlags) seedOf(cmd *cobra.Command, s *scenarios.Scenario) uint64 {

@@ -1,15 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/policies/yamlfile"
 	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/reference/redisstore"
 	"github.com/limitrig/limitrig/report"
@@ -68,7 +69,7 @@ func (f *simFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := f.checkSim(slices.Concat(args, []string{s.PolicyFile()}, f.policies, s.LogFiles())); err != nil {
+	if err := f.checkSim(inputsOf(s, all...)); err != nil {
 		return err
 	}
 	options := sim.Options{Seed: new(f.seedOf(cmd, s)), Runs: f.runs, SkipExpect: s.Builtin && (f.policies != nil || len(f.settings) > 0)}
@@ -105,26 +106,22 @@ func (f *simFlags) checkSim(inputs []string) error {
 	if len(f.policies) > maxCompared {
 		return fmt.Errorf("--policy is given %d times; compare at most %d", len(f.policies), maxCompared)
 	}
-	if f.trace != "" {
-		if err := checkWritable(f.trace, inputs); err != nil {
-			return fmt.Errorf("--trace: %s %w", f.trace, err)
-		}
-		inputs = append(inputs, f.trace)
+	if guess := yamlfile.Guess(f.store, "memory", "miniredis"); guess != "" && f.store != "memory" && f.store != "miniredis" {
+		return fmt.Errorf("--store: %q is not a store; %s", f.store, guess)
 	}
-	return errors.Join(within("runs", f.runs, maxRuns), f.check(inputs...))
+	return cmp.Or(within("runs", f.runs, maxRuns), checkWritable("trace", f.trace, inputs), f.check(append(inputs, f.trace)...))
 }
 
-func (f *simFlags) simulate(cmd *cobra.Command, s *scenarios.Scenario, all []*policies.Policy, options sim.Options) (_ *evidence.Result, err error) {
-	if f.trace != "" {
-		var file *os.File
-		if file, err = os.Create(f.trace); err != nil {
-			return nil, fmt.Errorf("--trace: %w", err)
-		}
-		defer func() { err = errors.Join(err, file.Close()) }()
-		options.Trace = file
-	}
+func (f *simFlags) simulate(cmd *cobra.Command, s *scenarios.Scenario, all []*policies.Policy, options sim.Options) (result *evidence.Result, err error) {
 	progress := report.NewProgress(cmd.ErrOrStderr())
 	defer progress.Close()
-	options.Progress = progress.Show
-	return sim.Compare(cmd.Context(), s, all, options)
+	if options.Progress = progress.Show; f.trace == "" {
+		return sim.Compare(cmd.Context(), s, all, options)
+	}
+	err = streamWhole(f.trace, func(w io.Writer) (err error) {
+		options.Trace = w
+		result, err = sim.Compare(cmd.Context(), s, all, options)
+		return err
+	})
+	return result, err
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -48,6 +49,14 @@ func (f *targetFlags) addFlags(cmd *cobra.Command) {
 	flags.BoolVarP(&f.yes, "yes", "y", false, "send to a host other than loopback without asking")
 }
 
+// files lists the paths that the flags name.
+func (f *targetFlags) files() []string {
+	return []string{f.body, f.identities, f.ca, f.cert, f.certKey}
+}
+
+// maxBody is the size in bytes of the largest --body.
+const maxBody = 256 << 20
+
 // complete fills in the configuration, for a policy.
 func (f *targetFlags) complete(p *policies.Policy) (err error) {
 	f.Policy = p
@@ -64,15 +73,15 @@ func (f *targetFlags) complete(p *policies.Policy) (err error) {
 		case policies.AttrIP:
 			f.MintIP = true
 		default:
-			return fmt.Errorf("--mint: %s cannot be made up; write key, ip or key,ip", yamlfile.Quote(what))
+			return fmt.Errorf("--mint: %s cannot be made up; %s", yamlfile.Quote(what), cmp.Or(yamlfile.Guess(what, policies.AttrKey, policies.AttrIP), "write key, ip or key,ip"))
 		}
 	}
 	if f.Header, err = f.readHeaders(); err != nil {
 		return err
 	}
 	if f.body != "" {
-		if f.Body, err = os.ReadFile(f.body); err != nil {
-			return fmt.Errorf("--body: %w; give the path of a file that holds the body", err)
+		if f.Body, err = yamlfile.ReadFile(f.body, maxBody); err != nil {
+			return fmt.Errorf("--body: %w", err)
 		}
 	}
 	if f.TLS, err = send.LoadTLS(f.ca, f.cert, f.certKey); err != nil {

@@ -1,10 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -80,7 +80,7 @@ func (f *tuneFlags) run(cmd *cobra.Command, args []string) (err error) {
 	} else if f.write != "" {
 		err = writePolicy(f.write, tuned)
 	}
-	return errors.Join(verdict, err)
+	return cmp.Or(err, verdict)
 }
 
 func (f *tuneFlags) configure(cmd *cobra.Command, args []string) error {
@@ -102,13 +102,8 @@ func (f *tuneFlags) configure(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	c.Seed = f.seedOf(cmd, c.Scenario)
-	inputs := slices.Concat(args, names, c.Scenario.LogFiles())
-	if f.write != "" {
-		if err := checkWritable(f.write, inputs); err != nil {
-			return fmt.Errorf("--write: %s %w", f.write, err)
-		}
-	}
-	return errors.Join(c.Check(), f.check(append(inputs, f.write)...))
+	inputs := inputsOf(c.Scenario, c.Policy)
+	return cmp.Or(c.Check(), checkWritable("write", f.write, inputs), f.check(append(inputs, f.write)...))
 }
 
 func writePolicy(path string, p *policies.Policy) error {

@@ -4,15 +4,22 @@ import (
 	"encoding"
 	"errors"
 	"reflect"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 )
 
 // An Enum is a string type with a closed set of values. Letter case is free.
 type Enum interface{ Choices() []string }
+
+// Choices returns what the method of an Enum with these values does.
+func Choices[T ~string](values ...T) []string {
+	words := make([]string, len(values))
+	for i, v := range values {
+		words[i] = string(v)
+	}
+	return words
+}
 
 // A Shorthand is a struct that may be written as the value of one field alone.
 type Shorthand interface{ ShortField() string }
@@ -156,26 +163,6 @@ func setScalar(v reflect.Value, text string) error {
 		v.SetInt(whole)
 	}
 	return nil
-}
-
-var grouped = regexp.MustCompile(`^[1-9]\d{0,2}((,\d{3})+|(_\d{3})+)$`)
-
-// ParseWhole reads a whole number that is not negative, with or without
-// thousands separators.
-func ParseWhole(text string) (int64, error) {
-	if text = strings.TrimSpace(text); grouped.MatchString(text) {
-		text = strings.NewReplacer(",", "", "_", "").Replace(text)
-	}
-	whole, err := strconv.ParseInt(text, 10, 64)
-	switch {
-	case errors.Is(err, strconv.ErrRange):
-		return 0, errors.New("is too large; write a smaller number")
-	case err != nil:
-		return 0, errors.New("is not a whole number; write digits only, such as 60")
-	case whole < 0:
-		return 0, errors.New("is negative; write 0 or more")
-	}
-	return whole, nil
 }
 
 type field struct {

@@ -1,14 +1,6 @@
 package yamlfile
 
-import (
-	"cmp"
-	"fmt"
-	"slices"
-	"strings"
-	"unicode/utf8"
-
-	"github.com/agnivade/levenshtein"
-)
+import "fmt"
 
 // A Place is where a value was written. Line is 0 for one given on the command
 // line, and File then holds the argument.
@@ -41,24 +33,4 @@ func (n *Node) Errorf(format string, args ...any) error {
 // Invalid returns an error at n that leads with its key and its value.
 func (n *Node) Invalid(format string, args ...any) error {
 	return n.Errorf("%s %w", n.describe(), fmt.Errorf(format, args...))
-}
-
-// Suggest returns the remedy for a word that is not among the known: the one
-// that was probably meant, or else all of them.
-func Suggest(word string, known []string) string {
-	if len(known) == 0 {
-		return "there are none to choose from"
-	}
-	const longest, most = 100, 30
-	if length := utf8.RuneCountInString(word); length <= longest {
-		distance := func(s string) int { return levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(s)) }
-		best := slices.MinFunc(known, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
-		if distance(best) <= (length+2)/3 && distance(best) < length || length > 2 && strings.HasPrefix(best, word) {
-			return fmt.Sprintf("did you mean %q?", best)
-		}
-	}
-	if len(known) > most {
-		known = append(known[:most:most], "...")
-	}
-	return "use one of: " + strings.Join(known, ", ")
 }

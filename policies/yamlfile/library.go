@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -53,7 +54,7 @@ func (l Library) Open(ref, dir string) (Source, error) {
 	if !filepath.IsAbs(ref) {
 		path = filepath.Join(dir, ref)
 	}
-	data, err := ReadFile(path)
+	data, err := ReadFile(path, MaxBytes)
 	switch {
 	case errors.Is(err, os.ErrNotExist) && strings.ContainsAny(ref, `./\`):
 		err = fmt.Errorf("there is no %s file %s; check the path, or see the built-ins with limitrig list", l.Kind, Quote(path))
@@ -61,6 +62,23 @@ func (l Library) Open(ref, dir string) (Source, error) {
 		err = fmt.Errorf("%s is neither a built-in %s nor a file; %s", Quote(ref), l.Kind, Suggest(ref, l.Names()))
 	}
 	return Source{File: path, Data: data}, err
+}
+
+// ReadFile returns the bytes of a file that has at most so many.
+func ReadFile(path string, most int) ([]byte, error) {
+	var data []byte
+	f, err := os.Open(path)
+	if err == nil {
+		defer f.Close()
+		data, err = io.ReadAll(io.LimitReader(f, int64(most)+1))
+	}
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("%s: %w; give the path of a file that can be read", path, failure.Err)
+	}
+	if len(data) > most {
+		return nil, fmt.Errorf("%s: the file is larger than %d MB; check that it is the one you meant", path, most>>20)
+	}
+	return data, err
 }
 
 // Dir is the folder that paths in the file are taken from.

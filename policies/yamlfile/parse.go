@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -20,20 +19,6 @@ const (
 	maxMembers = 5000          // of one map
 	maxDepth   = 40
 )
-
-// ReadFile returns the bytes of a file of at most MaxBytes.
-func ReadFile(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, MaxBytes+1))
-	if err == nil && len(data) > MaxBytes {
-		err = fmt.Errorf("%s: the file is larger than %d MB; check that it is the one you meant", path, MaxBytes>>20)
-	}
-	return data, err
-}
 
 // Parse reads the one document in data. file names it in errors.
 func Parse(file string, data []byte) (*Node, error) { return Source{File: file, Data: data}.parse() }

@@ -24,6 +24,7 @@ type check struct {
 
 var checks = []check{
 	{"never-matches", (*linter).neverMatches, true},
+	{"unknown-method", (*linter).unknownMethods, false},
 	{"never-fits", (*linter).neverFits, false},
 	{"unreachable", (*linter).unreachable, true},
 	{"unreachable-override", (*linter).unreachableOverrides, true},

@@ -184,3 +184,8 @@ func TestTooManyKindsOfRequestAreNoStrictPass(t *testing.T) {
 		t.Errorf("verdict %s, checks %v", r.Verdict, r.Checks)
 	}
 }
+
+func TestAMisspeltMethod(t *testing.T) {
+	p := policytest.Parse(t, "rules: {name: a, match: {methods: [gte, POST, PURGE, COPY, any]}, by: ip, algorithm: sliding-log, limit: 1, per: 1s}")
+	expect(t, p, "unknown-method : ANY is no method", "unknown-method : GTE is no method")
+}

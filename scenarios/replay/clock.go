@@ -72,6 +72,14 @@ func (c *clock) read(text string) (stamp, bool) {
 	return s, ok && d.valid && hour < 24
 }
 
+// ParseInstant reads a date and a time of day that state their zone, and that read
+// only one way. It returns them in UTC.
+func ParseInstant(text string) (time.Time, bool) {
+	var c clock
+	at, ok := c.read(text)
+	return time.UnixMicro(at.time).UTC(), ok && c.zoned && at.swap == 0
+}
+
 // turnTo changes the day. Days are remembered, for logs that jump between them.
 func (c *clock) turnTo(date, suffix string) {
 	const most, longest = 4096, 64

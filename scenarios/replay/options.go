@@ -41,7 +41,7 @@ const (
 )
 
 // Choices implements yamlfile.Enum.
-func (DateOrder) Choices() []string { return []string{string(DayFirst), string(MonthFirst)} }
+func (DateOrder) Choices() []string { return yamlfile.Choices(DayFirst, MonthFirst) }
 
 // The fields that every request has a place for, by position. Attributes follow.
 const (

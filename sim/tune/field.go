@@ -40,6 +40,8 @@ func parseField(argument string, p *policies.Policy) (f field, err error) {
 		err = fmt.Errorf("there is no rule %s; %s", yamlfile.Quote(f.owner), yamlfile.Suggest(f.owner, p.RuleNames()))
 	case !given && f.isAmount():
 		f.first, f.step, f.last, f.open = 1, 1, policies.MaxCount-1, true
+	case !given && yamlfile.Guess(f.name, "limit", "burst") != "":
+		err = fmt.Errorf("there is no field %s; %s", yamlfile.Quote(f.name), yamlfile.Guess(f.name, "limit", "burst"))
 	case !given:
 		err = fmt.Errorf("only limit and burst have a range of their own; check the spelling, or list the values to try, as in %s.per=1s,10s,1m", f.owner)
 	case strings.Contains(values, ".."):

@@ -103,7 +103,7 @@ var boundPattern = regexp.MustCompile(`^(\d{1,15}(?:\.\d{1,15})?|\.\d{1,15}) *(%
 
 // parseBound reads a count, a percentage or, for a cap, a rate over the time that g sends.
 func (m *measure) parseBound(text string, g *scenarios.Group) error {
-	parts := boundPattern.FindStringSubmatch(text)
+	parts := boundPattern.FindStringSubmatch(yamlfile.Ungroup(text))
 	if parts == nil || parts[3] != "" && (parts[2] != "" || m.quantity != admitted) {
 		return errors.New("that is not a bound; write a share such as 1%, or a count such as 250")
 	}
