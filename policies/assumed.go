@@ -72,18 +72,18 @@ func (p *Policy) RejectsWith(status int64) bool {
 
 // With returns a copy of p with the settings applied.
 func (p *Policy) With(settings ...Setting) (*Policy, error) {
-	tree := p.tree.Clone()
-	if err := applySettings(tree, settings); err != nil {
-		return nil, err
+	changed, err := decodeWith(p.tree.Clone(), settings)
+	if err == nil {
+		changed.Flattened = slices.Concat(p.Flattened, changed.Flattened)
 	}
-	return decode(tree)
+	return changed, err
 }
 
 // alternative returns a copy of p with another value at one path. Unlike a
 // setting, it leaves the plans as they are.
 func (p *Policy) alternative(path string, value *yamlfile.Node) (*Policy, error) {
 	tree := p.tree.Clone()
-	if _, _, err := put(tree, Setting{path, value}); err != nil {
+	if _, _, err := put(tree, Setting{Path: path, Value: value}); err != nil {
 		return nil, err
 	}
 	return decode(tree)

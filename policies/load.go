@@ -33,10 +33,7 @@ func Parse(source yamlfile.Source, settings ...Setting) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := applySettings(tree, settings); err != nil {
-		return nil, err
-	}
-	p, err := decode(tree)
+	p, err := decodeWith(tree, settings)
 	if err != nil {
 		return nil, err
 	}

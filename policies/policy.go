@@ -40,7 +40,9 @@ type Policy struct {
 	Reading []string
 	// Files lists the paths that Load read: the policy's own, and those that it extends.
 	Files []string
-	tree  *yamlfile.Node
+	// Flattened lists the values of plans that settings replaced: "plans.paid.rpm.limit (500)".
+	Flattened []string
+	tree      *yamlfile.Node
 	// written is the policy that a reading comes from, or nil.
 	written *Policy
 }

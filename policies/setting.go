@@ -3,6 +3,7 @@ package policies
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,6 +15,8 @@ import (
 type Setting struct {
 	Path  string
 	Value *yamlfile.Node
+	// KeepPlans leaves the plans their own values. Otherwise a rule's holds on them all.
+	KeepPlans bool
 }
 
 // ParseSetting reads the argument of --set.
@@ -23,7 +26,43 @@ func ParseSetting(argument string) (Setting, error) {
 		return Setting{}, fmt.Errorf("--set %s: the value is missing; write RULE.FIELD=VALUE, such as organisation.limit=10", yamlfile.Quote(argument))
 	}
 	value, err := yamlfile.ParseArgument("--set "+argument, text)
-	return Setting{strings.TrimSpace(path), value}, err
+	return Setting{Path: strings.TrimSpace(path), Value: value}, err
+}
+
+// decodeWith applies the settings to tree, and decodes it.
+func decodeWith(tree *yamlfile.Node, settings []Setting) (*Policy, error) {
+	before := planValues(tree)
+	if err := applySettings(tree, settings); err != nil {
+		return nil, err
+	}
+	p, err := decode(tree)
+	if err != nil {
+		return nil, err
+	}
+	after := planValues(tree)
+	for _, path := range slices.Sorted(maps.Keys(before)) {
+		if after[path] == "" && !slices.ContainsFunc(settings, func(s Setting) bool { return within(path, s.Path) }) {
+			p.Flattened = append(p.Flattened, path+" ("+before[path]+")")
+		}
+	}
+	return p, nil
+}
+
+// planValues returns what the plans state, by path.
+func planValues(tree *yamlfile.Node) map[string]string {
+	values := map[string]string{}
+	for _, plan := range tree.Get("plans").Members() {
+		for _, change := range plan.Members() {
+			path := "plans." + plan.Key + "." + change.Key + "."
+			if change.Kind == yamlfile.Scalar {
+				values[path+Change{}.ShortField()] = change.Text
+			}
+			for _, field := range change.Members() {
+				values[path+field.Key] = field.Text
+			}
+		}
+	}
+	return values
 }
 
 func applySettings(tree *yamlfile.Node, settings []Setting) error {
@@ -50,7 +89,7 @@ func applySetting(tree *yamlfile.Node, s Setting) error {
 		return err
 	}
 	parent, key, err := put(tree, s)
-	if err == nil && slices.Contains(ruleNodes(tree), parent) {
+	if err == nil && !s.KeepPlans && slices.Contains(ruleNodes(tree), parent) {
 		dropFromPlans(tree, parent.At("name").Text, key)
 	}
 	return err

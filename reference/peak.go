@@ -8,7 +8,7 @@ import (
 // Peak returns a peak of nothing yet, against what an amount allows one of the
 // limit's counters in one window.
 func (l *Limit) Peak(a policies.Amount) evidence.Peak {
-	p := evidence.Peak{Limit: int64(a.Limit), Unit: l.Rule.Cost.Attribute}
+	p := evidence.Peak{Limit: int64(a.Limit), Unit: l.Rule.Cost.Attribute, Monthly: l.Per.Month}
 	if !l.Concurrent {
 		p.Window = evidence.FromDuration(l.Per.Length)
 	}

@@ -74,15 +74,26 @@ func comparisons(r *evidence.Result) []comparison {
 		count("Backend peak", false, func(r result) int64 { return cmp.Or(r.Backend, &evidence.Backend{}).Peak }),
 		{"Peak nearest its limit", false, func(r result) string { return highestPeak(r.Rules) }},
 	}
-	for i, g := range several(r.Groups) {
-		rows = append(rows, count("Rejected in group "+name(g.Name), false, func(r result) int64 {
-			if i >= len(r.Groups) {
-				return 0
+	for _, g := range several(r.Groups) {
+		rows = append(rows, count("Admitted in group "+name(g.Name), true, func(r result) int64 { return shareNamed(r.Groups, g.Name).Admitted }),
+			count("Rejected in group "+name(g.Name), false, func(r result) int64 { return shareNamed(r.Groups, g.Name).Rejected }))
+	}
+	for _, p := range shownPlans(r) {
+		rows = append(rows, comparison{"Rejected on plan " + name(p.Name), true, func(r result) string {
+			if share := shareNamed(r.Plans, p.Name); share.Requests > 0 {
+				return number(share.Rejected)
 			}
-			return r.Groups[i].Rejected
-		}))
+			return ""
+		}})
 	}
 	return append(rows, ruleComparisons(r)...)
+}
+
+func shareNamed(shares []evidence.Share, name string) evidence.Share {
+	if i := slices.IndexFunc(shares, func(s evidence.Share) bool { return s.Name == name }); i >= 0 {
+		return shares[i]
+	}
+	return evidence.Share{}
 }
 
 func ruleComparisons(r *evidence.Result) (rows []comparison) {
@@ -109,8 +120,15 @@ func highestPeak(rules []evidence.Rule) string {
 	if len(rules) == 0 {
 		return ""
 	}
-	text := name(rules[0].Name) + ": " + number(rules[0].Peak.Admitted) + " of " + number(rules[0].Peak.Limit)
-	if rules[0].Peak.Sampled {
+	p := rules[0].Peak
+	text := name(rules[0].Name) + onPlan(p.Plan) + ": " + number(p.Admitted) + " of " + number(p.Limit-p.Burst)
+	if p.Burst > 0 {
+		text += " + " + number(p.Burst)
+	}
+	if p.AcrossReset {
+		text += " (across a reset)"
+	}
+	if p.Sampled {
 		text += " (sampled)"
 	}
 	return text

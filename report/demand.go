@@ -18,7 +18,7 @@ const maxBins = 300
 func byPressure(all []evidence.Demand) []evidence.Demand {
 	load := func(d evidence.Demand) float64 { return float64(d.Max) / float64(max(d.Limit, 1)) }
 	return slices.SortedStableFunc(slices.Values(all), func(a, b evidence.Demand) int {
-		return cmp.Or(cmp.Compare(b.Over, a.Over), cmp.Compare(load(b), load(a)))
+		return cmp.Or(cmp.Compare(b.Exceeding(), a.Exceeding()), cmp.Compare(load(b), load(a)))
 	})
 }
 
@@ -45,6 +45,13 @@ func limitText(d evidence.Demand) string {
 		return "limit of " + number(d.Limit) + ", with a burst of " + number(d.Burst)
 	}
 	return "limit of " + number(d.Limit)
+}
+
+func pastBurst(d evidence.Demand) string {
+	if d.Drained == nil {
+		return ""
+	}
+	return ", and " + number(*d.Drained) + " asked more than the burst makes up"
 }
 
 // histogram draws a demand in text, with a row for each doubling from the limit.
@@ -75,7 +82,7 @@ func histogram(d evidence.Demand) table {
 		}},
 	)
 	within := len(slices.DeleteFunc(rows, func(b evidence.Bin) bool { return b.To > d.Limit }))
-	t.Rows = slices.Insert(t.Rows, within, []string{"--------", "--------", name(d.Rule) + ": " + limitText(d)})
+	t.Rows = slices.Insert(t.Rows, within, []string{"--------", "--------", name(d.Rule) + onPlan(d.Plan) + ": " + limitText(d)})
 	return t
 }
 
@@ -83,9 +90,9 @@ func demandCharts(r *evidence.Result) (charts []chart) {
 	all := spread(byPressure(r.Demand))
 	for _, d := range all[:min(len(all), maxRuleCharts)] {
 		charts = append(charts, chart{
-			title: "Peak rate of each " + holder(d) + ", under " + name(d.Rule),
+			title: "Peak rate of each " + holder(d) + ", under " + name(d.Rule) + onPlan(d.Plan),
 			caption: "What each sent at its busiest, admitted or not. " + number(d.Over) + " of " + number(d.Counters) + " (" +
-				evidence.Percent(d.Over, d.Counters) + ") went over the limit. Both scales are logarithmic.",
+				evidence.Percent(d.Over, d.Counters) + ") went over the limit" + pastBurst(d) + ". Both scales are logarithmic.",
 			height: 270, compose: func(s *sheet) { s.addDemand(d) },
 		})
 	}

@@ -8,15 +8,16 @@ import (
 	"github.com/limitrig/limitrig/reference/evidence"
 )
 
-// estimateTable lists the figures of several runs. A brief one leaves out those of
-// groups, and those of rules that never varied.
+// estimateTable lists the figures of several runs. A brief one has only what was admitted
+// and rejected of groups, and leaves out those of rules that never varied.
 func estimateTable(r *evidence.Result, limit int, verbose bool) table {
 	type estimate = evidence.Estimate
 	if r.Runs == nil {
 		return table{}
 	}
 	rows := slices.DeleteFunc(slices.Clone(r.Runs.Figures), func(e estimate) bool {
-		return !verbose && (strings.Contains(e.Name, ":") || e.Rule != "" && e.Min == e.Max)
+		decided := strings.HasPrefix(e.Name, "group:") && (strings.HasSuffix(e.Name, ":admitted") || strings.HasSuffix(e.Name, ":rejected"))
+		return !verbose && (strings.Contains(e.Name, ":") && !decided || e.Rule != "" && e.Min == e.Max)
 	})
 	return tabulate(rows, limit, "figure",
 		textColumn(name(r.PolicyName)+" over "+counted(r.Runs.Count, "run"), labelKind, func(e estimate) string { return subject(e.Name, e.Rule) }),

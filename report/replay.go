@@ -30,9 +30,12 @@ func hurtPanels(r *evidence.Result, limit int, verbose bool) []panel {
 	panels := []panel{
 		newPanel("clients", hurtTable("Most affected client", a.Most, limit),
 			fmt.Sprintf("%s of %s had a rejection (%s).", number(a.Rejected), counted(a.Clients, "client"), evidence.Percent(a.Rejected, a.Clients))),
-		newPanel("paths", hurtTable("Most affected path", a.Paths, limit)),
-		newPanel("peak rates", peakTable(demands, limit)),
 	}
+	for _, h := range a.Holders[:min(len(a.Holders), limit)] {
+		by := name(strings.Join(h.By, " and "))
+		panels = append(panels, newPanel("by "+by, hurtTable("Most affected "+by, h.Most, limit), number(h.Rejected)+" in all had a rejection."))
+	}
+	panels = append(panels, newPanel("paths", hurtTable("Most affected path", a.Paths, limit)), newPanel("peak rates", peakTable(demands, limit)))
 	if plotted := spread(demands); len(plotted) > 0 && !verbose {
 		panels = append(panels, newPanel("peaks", histogram(plotted[0])))
 	}
@@ -101,13 +104,15 @@ func peakTable(demands []evidence.Demand, limit int) table {
 	type demand = evidence.Demand
 	return tabulate(demands, limit, "rule",
 		textColumn("Peak rate under", labelKind, func(d demand) string { return name(d.Rule) }),
+		textColumn("Plan", labelKind, func(d demand) string { return name(d.Plan) }),
 		countColumn("Counters", func(d demand) int64 { return int64(d.Counters) }),
 		countColumn("Median", func(d demand) int64 { return d.P50 }),
 		countColumn("p90", func(d demand) int64 { return d.P90 }),
 		countColumn("p99", func(d demand) int64 { return d.P99 }),
 		countColumn("Highest", func(d demand) int64 { return d.Max }),
 		countColumn("Limit", func(d demand) int64 { return d.Limit }),
-		countColumn("Over it", func(d demand) int64 { return int64(d.Over) }),
+		rareColumn("Burst", func(d demand) int64 { return d.Burst }),
+		countColumn("Over it", func(d demand) int64 { return int64(d.Exceeding()) }),
 		textColumn("Measured as", proseKind, measuredAs),
 	)
 }

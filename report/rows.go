@@ -101,13 +101,26 @@ func peakText(p *evidence.Peak) string {
 	if p.Window > 0 {
 		limit = number(p.Limit-p.Burst) + " per " + span(p.Window)
 	}
+	if p.Monthly {
+		limit = number(p.Limit) + " per month"
+	}
 	if p.Burst > 0 {
 		limit += " plus a burst of " + number(p.Burst)
+	}
+	if limit += onPlan(p.Plan); p.AcrossReset {
+		limit += "; across a reset"
 	}
 	if p.Sampled {
 		limit += "; sampled"
 	}
 	return fmt.Sprintf("%s (limit %s)", seen, limit)
+}
+
+func onPlan(plan string) string {
+	if plan == "" {
+		return ""
+	}
+	return " on " + name(plan)
 }
 
 func checkTable(checks []evidence.Check, limit int) table {

@@ -43,7 +43,7 @@ func (v view) sections() []section {
 	all := []section{
 		{"Logs", atEnd, slices.Clone(v.logs)},
 		{"Traffic", atEnd, []panel{
-			newPanel("rules", v.Rules, v.Unjudged, v.Idle), newPanel("groups", v.Groups), newPanel("replicas", v.Replicas), newPanel("backend", table{}, v.Backend),
+			newPanel("rules", v.Rules, v.Unjudged, v.Idle), newPanel("groups", v.Groups), newPanel("plans", v.Plans), newPanel("replicas", v.Replicas), newPanel("backend", table{}, v.Backend),
 		}},
 		{"Clients", atEnd, []panel{newPanel("calls", v.Calls), newPanel("clients", v.Losers)}},
 		{"Who gets hurt", belowPlots, slices.Clone(v.hurt)},

@@ -34,12 +34,12 @@ func liveCaveat(rule evidence.Rule, findings []evidence.Finding) string {
 }
 
 func usageChart(t evidence.Timeline, rule string, peak *evidence.Peak) chart {
-	limit, legend := float64(max(peak.Limit, 0)), "limit of "+number(peak.Limit)
+	limit, legend := float64(max(peak.Limit, 0)), "limit of "+number(peak.Limit-peak.Burst)
 	if peak.Burst > 0 {
-		legend += ", with the burst"
+		legend += " plus a burst of " + number(peak.Burst)
 	}
 	unit := abridge(cmp.Or(peak.Unit, "requests"), narrow.labelLength/2)
-	title, label := "Usage of "+name(rule), unit+" in progress"
+	title, label := "Usage of "+name(rule)+onPlan(peak.Plan), unit+" in progress"
 	if peak.Window > 0 {
 		title, label = title+" in a rolling window", unit+" in the last "+span(peak.Window)
 	}

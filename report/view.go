@@ -19,7 +19,7 @@ type view struct {
 	Verdict string
 	Summary string
 
-	Totals, Rules, Groups, Replicas, Checks table
+	Totals, Rules, Groups, Plans, Replicas, Checks table
 	// Idle names the rules that saw no traffic.
 	Idle string
 	// Unjudged says why the rules' counts fall short of the totals.
@@ -71,6 +71,7 @@ func newView(r *evidence.Result, limit int, verbose bool) view {
 	}
 	if verbose || r.Mode == evidence.Simulation || r.Load != nil {
 		v.Groups = shareTable(several(r.Groups), limit, groupTitle(r.Mode, r.Load))
+		v.Plans = shareTable(shownPlans(r), limit, "Plan")
 		v.Replicas = shareTable(several(r.Replicas), limit, "Replica")
 	}
 	findings, moreFindings := first(r.Findings, limit, "finding")
@@ -97,6 +98,14 @@ func notes(all []string, limit int) []string {
 		texts = append(texts, rest)
 	}
 	return texts
+}
+
+// shownPlans is empty where the groups tell as much.
+func shownPlans(r *evidence.Result) []evidence.Share {
+	if len(r.Logs) == 0 && len(r.Plans) == len(r.Groups) {
+		return nil
+	}
+	return several(r.Plans)
 }
 
 func groupTitle(mode evidence.Mode, load *evidence.Load) string {

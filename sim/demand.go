@@ -21,6 +21,9 @@ type gauge struct {
 	sum, most int64
 	// until is when a calendar window ends.
 	until limiter.Time
+	// level is that of a bucket which had no other rule before it, until it is drained.
+	level   limiter.Level
+	drained bool
 }
 
 // onCalendar reports whether a limit counts in nothing but calendar windows.
@@ -84,11 +87,16 @@ func (c *cursor) take(gauges [][]gauge, sign int64, start limiter.Time) {
 			continue
 		}
 		g := &gauges[charge.Limit.ID][c.logs.positions[a.Alias+i]]
-		if now := start + limiter.Length(a.At); now >= g.until && onCalendar(charge.Limit) {
+		now, cost := start+limiter.Length(a.At), c.logs.cost(a.Alias+i, charge.Cost)
+		if bucket := charge.Limit.Bucket; bucket != nil && sign > 0 && !g.drained {
+			level, fits := bucket.Take(g.level, now, cost)
+			g.level, g.drained = level, !fits
+		}
+		if now >= g.until && onCalendar(charge.Limit) {
 			_, began := charge.Limit.Window.Index(now)
 			g.sum, g.until = 0, charge.Limit.Window.End(began)
 		}
-		g.sum += sign * charge.Cost
+		g.sum += sign * cost
 		g.most = max(g.most, g.sum)
 	}
 }
@@ -119,6 +127,7 @@ func (p *plan) renumber(all [][]gauge) {
 		for to, from := range order {
 			pool := p.logs.pools[id]
 			moved[id][from], pool.demand = int32(to), append(pool.demand, gauges[from].most)
+			pool.drained += int(bit(gauges[from].drained))
 		}
 	}
 	for group, bindings := range p.logs.bindings {
@@ -151,7 +160,11 @@ func (p *plan) ceiling(c *counters) int64 {
 func (p *plan) demands() (all []evidence.Demand) {
 	for _, pool := range p.logs.pools {
 		if pool != nil && pool.demand != nil {
-			all = append(all, describeDemand(pool.limit, pool.demand))
+			d := describeDemand(pool.limit, pool.demand)
+			if d.Plan = p.plansOn(pool.limit); d.Burst > 0 {
+				d.Drained = new(pool.drained)
+			}
+			all = append(all, d)
 		}
 	}
 	return all

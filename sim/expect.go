@@ -46,17 +46,18 @@ func (r *run) figures(result *evidence.Result) []figure {
 		load = result.Backend.Peak
 	}
 	all = append(all, measure("most-affected", expect.MostAffected, worst), measure("backend-peak", expect.BackendPeak, load))
+	all = doubt(all, result.Groups...)
 	for _, g := range result.Groups {
 		if want, wanted := expect.Groups[g.Name]; wanted || len(result.Groups) > 1 {
-			all = append(all, onOutcomes("group:"+g.Name+":", want, g.Totals, g.Calls)...)
+			all = append(all, doubt(onOutcomes("group:"+g.Name+":", want, g.Totals, g.Calls), g)...)
 		}
 	}
 	for i, replica := range result.Replicas {
 		if want, wanted := expect.Replicas[strconv.Itoa(i)]; wanted {
-			all = append(all, onTotals(fmt.Sprintf("replica:%d:", i), want, replica.Totals)...)
+			all = append(all, doubt(onTotals(fmt.Sprintf("replica:%d:", i), want, replica.Totals), result.Groups...)...)
 		}
 	}
-	all = slices.Concat(all, r.onSpans(), r.onRules(result))
+	all = slices.Concat(all, doubt(r.onSpans(), result.Groups...), r.onRules(result))
 	for i := range all {
 		if f := &all[i]; result.Partial && f.outcome != "" {
 			f.outcome, f.detail = evidence.Undecided, f.detail+" when the run was stopped"
@@ -110,11 +111,10 @@ func (r *run) onSpans() (all []figure) {
 func (r *run) onRules(result *evidence.Result) (all []figure) {
 	policy, expect := r.engine.Policy, r.scenario.Expect.Rules
 	for i, seen := range result.Rules {
-		inexact := slices.ContainsFunc(r.peaksOf(policy.Rules[i]), func(p *peak) bool { return p.sampled() || p.grain() > 0 })
-		all = append(all, onRule(expect[seen.Name], seen, inexact)...)
+		all = append(all, doubt(onRule(expect[seen.Name], seen, r.peaksOf(policy.Rules[i])), missedBy(seen.Name, result.Groups)...)...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(expect)) {
-		for _, f := range onRule(expect[name], evidence.Rule{Name: name}, false) {
+		for _, f := range onRule(expect[name], evidence.Rule{Name: name}, nil) {
 			if f.outcome != "" && policy.Rule(name) == nil {
 				f.outcome, f.detail = evidence.Failed, "the policy has no such rule"
 				all = append(all, f)
@@ -124,10 +124,12 @@ func (r *run) onRules(result *evidence.Result) (all []figure) {
 	return all
 }
 
-func onRule(want scenarios.RuleCounts, seen evidence.Rule, inexactPeak bool) []figure {
+// onRule takes the highest of the peaks, on whatever plan.
+func onRule(want scenarios.RuleCounts, seen evidence.Rule, peaks []*peak) []figure {
 	var most int64
-	if seen.Peak != nil {
-		most = seen.Peak.Admitted
+	var inexactPeak bool
+	for _, p := range peaks {
+		most, inexactPeak = max(most, p.most), inexactPeak || p.sampled() || p.grain() > 0
 	}
 	peak := measure("peak", want.Peak, most)
 	if b := want.Peak; b != nil && inexactPeak && !b.TooHigh(most) && (b.Exactly != nil || b.Max != nil || b.TooLow(most)) {

@@ -55,8 +55,9 @@ type group struct {
 	clients []clientTally
 	first   int
 	calls   callTally
-	// routes counts the requests of a log by route.
+	// routes counts the requests of a log by route. fates is by plan, and then by client.
 	routes []clientTally
+	fates  map[string][]fate
 }
 
 // A kind is one kind of request of a group. Its clients take turns with one ticket.
@@ -71,9 +72,9 @@ type kind struct {
 	// flies says that more happens to an admitted request, and simple that nothing
 	// follows from any decision.
 	flies, simple bool
-	// logged says that it comes from a log, whose positions tell its counters.
-	logged    bool
-	positions []int32
+	// logs is nil unless it comes from one. fates is then its plan's, if there are plans.
+	logs  *logged
+	fates []fate
 	kindTally
 }
 
@@ -174,8 +175,8 @@ func (l *loop) touch() {
 		k := &g.kinds[a.Kind]
 		for j, t := range k.tables {
 			counter := t.position(position, a.Alias)
-			if k.logged {
-				counter = int(k.positions[a.Alias+j])
+			if k.logs != nil {
+				counter = int(k.logs.positions[a.Alias+j])
 			}
 			memory.Touch(k.ticket.Charges[j].Limit, t.first+reference.Key(counter))
 		}

@@ -1,15 +1,10 @@
 package sim
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/limitrig/limitrig/reference/evidence"
 )
-
-// maxAffected is how many of the most affected clients a result names.
-const maxAffected = 10
 
 // merge adds the tallies of all loops, in order, to that of the first.
 func (r *run) merge() {
@@ -27,14 +22,22 @@ func (r *run) merge() {
 	}
 }
 
+// plainCost sums one of the charges over the plain admissions.
+func (k *kind) plainCost(charge int) int64 {
+	if k.plainCosts != nil {
+		return k.plainCosts[charge]
+	}
+	return k.plain * k.ticket.Charges[charge].Cost
+}
+
 // countPlain adds to the rules the requests that spent all their charges.
 func (l *loop) countPlain() {
 	for i := range l.groups {
 		for _, k := range l.groups[i].kinds {
-			for _, c := range k.ticket.Charges {
+			for j, c := range k.ticket.Charges {
 				if spendsAllowance(&c) {
 					rule := &l.tally.rules[c.Limit.RuleIndex]
-					rule.Admitted, rule.Charged = rule.Admitted+k.plain, rule.Charged+k.plain*c.Cost
+					rule.Admitted, rule.Charged = rule.Admitted+k.plain, rule.Charged+k.plainCost(j)
 				}
 			}
 		}
@@ -64,7 +67,7 @@ func (t *tally) add(other *tally) {
 // groups returns each group's share, and the calls of all.
 func (r *run) groups() (shares []evidence.Share, all callTally) {
 	for i, name := range r.scenario.GroupNames() {
-		share, calls := evidence.Share{Name: name, Clients: r.scenario.Traffic[i].Clients}, callTally{}
+		share, calls := evidence.Share{Name: name, Clients: r.scenario.Traffic[i].Clients, Uncounted: r.gaps[i]}, callTally{}
 		for _, l := range r.loops {
 			for _, c := range l.groups[i].clients {
 				share.Hurt += int(min(c.rejected, 1))
@@ -94,49 +97,4 @@ func (r *run) replicas() []evidence.Share {
 		}
 	}
 	return shares
-}
-
-type loser struct {
-	group, client int
-	clientTally
-}
-
-func worseFirst(a, b loser) int {
-	return cmp.Or(cmp.Compare(b.rejected, a.rejected), cmp.Compare(a.group, b.group), cmp.Compare(a.client, b.client))
-}
-
-func (r *run) affected() *evidence.Affected {
-	affected := &evidence.Affected{Clients: r.scenario.Clients(), Most: []evidence.Loser{}}
-	var worst []loser
-	for _, l := range r.loops {
-		for i := range l.groups {
-			for position, c := range l.groups[i].clients {
-				if c.rejected > 0 {
-					affected.Rejected++
-					worst = rank(worst, loser{i, l.groups[i].first + position<<l.shift, c})
-				}
-			}
-		}
-	}
-	for _, w := range worst {
-		g := r.scenario.Traffic[w.group]
-		share := evidence.Loser{Name: g.Name, Requests: w.requests, Rejected: w.rejected}
-		if g.Log != nil {
-			share.Name = g.Log.Clients[w.client]
-		} else if g.Clients > 1 {
-			share.Name = fmt.Sprintf("%s #%d", g.Name, w.client)
-		}
-		affected.Most = append(affected.Most, share)
-	}
-	return affected
-}
-
-// rank keeps the worst few, in order.
-func rank(worst []loser, l loser) []loser {
-	if len(worst) == maxAffected && worseFirst(l, worst[maxAffected-1]) > 0 {
-		return worst
-	}
-	i, _ := slices.BinarySearchFunc(worst, l, worseFirst)
-	worst = slices.Insert(worst, i, l)
-	return worst[:min(len(worst), maxAffected)]
 }

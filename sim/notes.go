@@ -13,7 +13,7 @@ import (
 // notes says what a deployment would have logged, what in the scenario had no
 // effect, and which figures are not exact.
 func (r *run) notes() []string {
-	return slices.Concat(r.outageNotes(), r.deploymentNotes(), r.trafficNotes(), r.clientNotes(), r.peakNotes())
+	return slices.Concat(r.outageNotes(), r.deploymentNotes(), r.trafficNotes(), r.clientNotes(), r.peakNotes(), flattenedNotes(r.engine.Policy))
 }
 
 var outageEffects = map[policies.OnFailure]string{
@@ -127,6 +127,9 @@ func (r *run) clientNotes() (notes []string) {
 }
 
 func (r *run) peakNotes() (notes []string) {
+	if r.brief {
+		return nil
+	}
 	for _, p := range r.peaksOf(nil) {
 		if p.sampled() {
 			notes = append(notes, english.Sprintf("The peak of %s is from a sample of %d of its %d counters.", p.limit.Rule.Name, p.followed, p.counters))
@@ -137,4 +140,12 @@ func (r *run) peakNotes() (notes []string) {
 		}
 	}
 	return notes
+}
+
+func flattenedNotes(p *policies.Policy) []string {
+	if p.Flattened == nil {
+		return nil
+	}
+	return []string{english.Sprintf("WARNING: a setting of a rule holds on every plan, so it replaced %s. To change one plan, set plans.PLAN.RULE.FIELD.",
+		strings.Join(p.Flattened, ", "))}
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference"
-	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/scenarios"
 )
 
@@ -96,14 +95,15 @@ type watch struct {
 	*table
 	cost          int64
 	refund, queue bool
-	// positions is by Arrival.Alias for a request from a log, and otherwise nil.
-	positions []int32
+	// logs is nil unless the request is from one, and charge is its place in the ticket.
+	logs   *logged
+	charge int
 }
 
 // trail returns nil if the request's counter is not followed.
 func (w *watch) trail(a *scenarios.Arrival, shift uint) *trail {
-	if w.positions != nil {
-		if position := int(w.positions[a.Alias]); position < w.followed {
+	if w.logs != nil {
+		if position := int(w.logs.positions[a.Alias+w.charge]); position < w.followed {
 			return &w.trails[position]
 		}
 		return nil
@@ -114,6 +114,13 @@ func (w *watch) trail(a *scenarios.Arrival, shift uint) *trail {
 	return &w.trails[w.position(a.Client>>(shift&63), a.Alias)]
 }
 
+func (w *watch) costOf(a *scenarios.Arrival) int64 {
+	if w.logs == nil {
+		return w.cost
+	}
+	return w.logs.cost(a.Alias+w.charge, w.cost)
+}
+
 // raisePeaks counts an admitted request, unless it is to be refunded.
 func (l *loop) raisePeaks(k *kind, a *scenarios.Arrival, replayed bool, rules selection) {
 	for i := range k.watches {
@@ -122,7 +129,7 @@ func (l *loop) raisePeaks(k *kind, a *scenarios.Arrival, replayed bool, rules se
 			continue
 		}
 		if t := w.trail(a, l.shift); t != nil {
-			w.peak.admit(t, l.now, w.cost)
+			w.peak.admit(t, l.now, w.costOf(a))
 		}
 	}
 }
@@ -132,7 +139,7 @@ func (l *loop) lowerPeaks(k *kind, a *scenarios.Arrival) {
 	for i := range k.watches {
 		w := &k.watches[i]
 		if t := w.trail(a, l.shift); t != nil && w.peak.limit.Concurrent {
-			t.sum -= w.cost
+			t.sum -= w.costOf(a)
 		}
 	}
 }
@@ -220,6 +227,11 @@ func (p *peak) allowedBy(a policies.Amount) int64 { return p.limit.Peak(a).Limit
 // load is the peak as a share of what is allowed.
 func (p *peak) load() float64 { return float64(p.most) / float64(max(p.allowed(), 1)) }
 
+// nearest returns the peak that is nearest its own limit, or furthest over it.
+func nearest(peaks []*peak) *peak {
+	return slices.MaxFunc(peaks, func(a, b *peak) int { return cmp.Compare(a.load(), b.load()) })
+}
+
 // within is the whole seconds that the peak touches, or the milliseconds if the
 // window is short.
 func (p *peak) within() time.Duration {
@@ -228,10 +240,4 @@ func (p *peak) within() time.Duration {
 		unit = time.Millisecond
 	}
 	return min(p.last.Truncate(unit)+unit-p.first.Truncate(unit), p.window())
-}
-
-func (p *peak) evidence() *evidence.Peak {
-	e := p.limit.Peak(p.stated)
-	e.Admitted, e.Within, e.At, e.Usage = p.most, evidence.FromDuration(p.within()), evidence.FromDuration(p.first), p.usage
-	return &e
 }

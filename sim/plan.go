@@ -12,6 +12,7 @@ import (
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/policies/yamlfile"
 	"github.com/limitrig/limitrig/reference"
+	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/reference/wire"
 	"github.com/limitrig/limitrig/scenarios"
 )
@@ -33,6 +34,9 @@ type plan struct {
 	kinds [][]matched
 	// counters is by Limit.ID.
 	counters [][]*counters
+	named    map[counterName]*counters
+	// gaps is by group.
+	gaps [][]evidence.Gap
 	// logs is nil if no group replays.
 	logs          *logged
 	traced, brief bool
@@ -42,6 +46,18 @@ type matched struct {
 	ticket *reference.Ticket
 	// counters has an item for each of the ticket's charges.
 	counters []*counters
+	// planName is the plan that its callers are on.
+	planName string
+}
+
+// match leaves the counters to be found.
+func (p *plan) match(r reference.Request) matched {
+	policy := p.engine.Policy
+	m := matched{ticket: p.engine.Match(r), planName: cmp.Or(r.Attributes[policies.AttrPlan], policy.DefaultPlan)}
+	if _, known := policy.Plans[m.planName]; !known {
+		m.planName = noPlan
+	}
+	return m
 }
 
 // counters are those of one Limit with one name: one for each client of a group
@@ -57,7 +73,9 @@ type counters struct {
 	spent    bool
 	followed int
 	// demand is the most that logs ask of each in a window, if that was measured.
-	demand []int64
+	// Of buckets, so many are drained by that.
+	demand  []int64
+	drained int
 }
 
 // A grid numbers counters by client and alias, or holds so many that logs name.
@@ -77,31 +95,17 @@ func ownMark(group int) string { return fmt.Sprint("\x01", group, "\x02") }
 
 func newPlan(ctx context.Context, s *scenarios.Scenario, policy *policies.Policy, options Options) (*plan, error) {
 	p := &plan{scenario: s, engine: reference.New(policy), kinds: make([][]matched, len(s.Traffic)), traced: options.Trace != nil, brief: options.Brief}
-	p.teller, p.counters = newTeller(p.engine), make([][]*counters, len(p.engine.Limits))
-	named, charged := map[counterName]*counters{}, make([]float64, len(policy.Rules))
-	for i, g := range s.Traffic {
-		if g.Replay != nil {
-			continue
-		}
-		for _, k := range g.Mix {
-			m := matched{ticket: &reference.Ticket{}}
-			if !k.WebSocket {
-				m.ticket = p.engine.Match(request(g, k, policy, ownMark(i)))
-			}
-			p.askForStatus(m.ticket, g.Client, p.traced)
-			for _, c := range m.ticket.Charges {
-				m.counters = append(m.counters, p.find(named, &c, i))
-				if charged[c.Limit.RuleIndex] += float64(c.Cost) * g.Requests() * attempts(g); charged[c.Limit.RuleIndex] > maxCharged {
-					return nil, g.Place().Errorf("group %s brings one rule's costs to over %g; count in a larger unit, or send less", yamlfile.Quote(g.Name), maxCharged)
-				}
-			}
-			p.kinds[i] = append(p.kinds[i], m)
-		}
-	}
-	if s.Replays() {
-		if err := p.bindLogs(named, charged); err != nil {
+	p.teller, p.counters, p.named = newTeller(p.engine), make([][]*counters, len(p.engine.Limits)), map[counterName]*counters{}
+	charged := make([]float64, len(policy.Rules))
+	for i := range s.Traffic {
+		if err := p.matchGroup(i, charged); err != nil {
 			return nil, err
 		}
+	}
+	if !s.Replays() {
+		p.gaps = p.findGaps()
+	} else if err := p.bindLogs(charged, options.Memo); err != nil {
+		return nil, err
 	}
 	if p.brief {
 		return p, nil
@@ -113,6 +117,29 @@ func newPlan(ctx context.Context, s *scenarios.Scenario, policy *policies.Policy
 		chooseSample(all)
 	}
 	return p, nil
+}
+
+// matchGroup adds the costs of a group to charged, which is by rule. It leaves out logs.
+func (p *plan) matchGroup(group int, charged []float64) error {
+	g := p.scenario.Traffic[group]
+	if g.Replay != nil {
+		return nil
+	}
+	for _, k := range g.Mix {
+		m := p.match(request(g, k, p.engine.Policy, ownMark(group)))
+		if k.WebSocket {
+			m.ticket = &reference.Ticket{}
+		}
+		p.askForStatus(m.ticket, g.Client)
+		for _, c := range m.ticket.Charges {
+			m.counters = append(m.counters, p.find(&c, group))
+			if charged[c.Limit.RuleIndex] += float64(c.Cost) * g.Requests() * attempts(g); charged[c.Limit.RuleIndex] > maxCharged {
+				return g.Place().Errorf("group %s brings one rule's costs to over %g; count in a larger unit, or send less", yamlfile.Quote(g.Name), maxCharged)
+			}
+		}
+		p.kinds[group] = append(p.kinds[group], m)
+	}
+	return nil
 }
 
 // attempts is the most requests that one call makes.
@@ -152,11 +179,11 @@ func request(g *scenarios.Group, k *scenarios.Kind, p *policies.Policy, own stri
 func believesForgery(p *policies.Policy) bool { return p.Identify.IP != nil && p.Identify.IP.Hop == 1 }
 
 // askForStatus asks for statuses, which are slow, only where something reads them.
-func (p *plan) askForStatus(t *reference.Ticket, client *scenarios.Client, traced bool) {
+func (p *plan) askForStatus(t *reference.Ticket, client *scenarios.Client) {
 	for i := range t.Charges {
 		c := &t.Charges[i]
 		rival := c.Joined || i > 0 && t.Charges[i-1].Joined // The engine blames the one that waits longest.
-		c.Explain = rival || traced || client != nil
+		c.Explain = rival || p.traced || client != nil
 		c.Describe = c.Limit.Rule != nil && (c.Limit.Rule.Queue || c.Limit.Rule.Lockout > 0) ||
 			client != nil && (client.SlowBelow > 0 || p.teller.format.DescribesAll)
 	}
@@ -169,9 +196,9 @@ type counterName struct {
 
 // find returns the counters of a charge, and makes them if it is the first with
 // its name.
-func (p *plan) find(named map[counterName]*counters, c *reference.Charge, group int) *counters {
+func (p *plan) find(c *reference.Charge, group int) *counters {
 	g, name := p.scenario.Traffic[group], counterName{c.Limit.ID, c.Name}
-	found := named[name]
+	found := p.named[name]
 	if found == nil {
 		found = &counters{limit: c.Limit, name: c.Name, group: g}
 		if strings.Contains(c.Name, forgedMark) {
@@ -179,7 +206,7 @@ func (p *plan) find(named map[counterName]*counters, c *reference.Charge, group 
 		} else if strings.Contains(c.Name, ownMark(group)) {
 			found.perClient = 1
 		}
-		named[name], p.counters[c.Limit.ID] = found, append(p.counters[c.Limit.ID], found)
+		p.named[name], p.counters[c.Limit.ID] = found, append(p.counters[c.Limit.ID], found)
 	}
 	found.shared = found.shared || found.group != g || found.perClient == 0 && g.Clients > 1
 	found.spent = found.spent || spendsAllowance(c)

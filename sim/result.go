@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -19,7 +18,7 @@ func (r *run) result() *evidence.Result {
 		Version: evidence.Version, Mode: evidence.Simulation, Partial: r.stopped(),
 		PolicyName: r.engine.Policy.Name, Scenario: s.Name, Question: s.Description, Seed: r.seed,
 		Start: time.Time(s.Start), Duration: evidence.FromDuration(r.end),
-		Groups: groups, Replicas: r.replicas(), Affected: r.affected(),
+		Groups: groups, Plans: r.planShares(groups), Replicas: r.replicas(), Affected: r.affected(),
 		Checks: []evidence.Check{}, Findings: []evidence.Finding{},
 		Timeline: r.timeline(), Notes: r.notes(),
 	}
@@ -34,10 +33,11 @@ func (r *run) result() *evidence.Result {
 		result.Rules = append(result.Rules, r.rule(rule, r.tally.rules[i]))
 	}
 	thinUsage(result.Rules)
-	result.Summary = summarise(result, r.peaksOf(nil))
+	result.Summary = r.summarise(result)
 	if r.logs != nil {
 		r.describeLogs(result)
 	}
+	r.warnOfGaps(result)
 	return result
 }
 
@@ -67,17 +67,15 @@ func (r *run) peaksOf(rule *policies.Rule) (peaks []*peak) {
 	return peaks
 }
 
-// rule completes a rule's counts. Where plans differ, it describes the amount
-// that had the highest peak.
+// rule completes a rule's counts. Where plans differ, it describes the one that came
+// nearest its own limit.
 func (r *run) rule(rule *policies.Rule, counts evidence.Rule) evidence.Rule {
 	p := r.engine.Policy
 	amount := rule.Amount().With(p.Plans[p.DefaultPlan][rule.Name])
 	if peaks := r.peaksOf(rule); peaks != nil {
-		highest := slices.MaxFunc(peaks, func(a, b *peak) int {
-			return cmp.Or(cmp.Compare(a.most, b.most), cmp.Compare(a.load(), b.load()))
-		})
-		if amount = highest.stated; highest.most > 0 {
-			counts.Peak = highest.evidence()
+		fullest := nearest(peaks)
+		if amount = fullest.stated; fullest.most > 0 {
+			counts.Peak = r.describePeak(fullest)
 			counts.Peak.Sampled = slices.ContainsFunc(peaks, (*peak).sampled)
 		}
 	}
@@ -86,6 +84,25 @@ func (r *run) rule(rule *policies.Rule, counts evidence.Rule) evidence.Rule {
 	}
 	counts.Name, counts.Limit = rule.Name, rule.Describe(amount)
 	return counts
+}
+
+func (r *run) describePeak(p *peak) *evidence.Peak {
+	e := p.limit.Peak(p.stated)
+	e.Admitted, e.Within, e.At, e.Usage = p.most, evidence.FromDuration(p.within()), evidence.FromDuration(p.first), p.usage
+	e.Plan = r.plansOn(p.limit)
+	_, e.AcrossReset = r.resetWithin(p)
+	return &e
+}
+
+// resetWithin returns when a calendar window ended during a peak that is over the limit.
+func (r *run) resetWithin(p *peak) (at time.Duration, found bool) {
+	if !onCalendar(p.limit) || p.most <= p.allowed() {
+		return 0, false
+	}
+	start := r.loops[0].deployment.start
+	_, began := p.limit.Window.Index(start + limiter.Length(p.first))
+	at = (p.limit.Window.End(began) - start).Duration()
+	return at, at <= p.last
 }
 
 func (r *run) timeline() evidence.Timeline {

@@ -31,6 +31,8 @@ type Options struct {
 	SkipExpect bool
 	// Brief leaves out the peaks, and what logs ask of each rule and path. The run is faster.
 	Brief bool
+	// Memo, if it is not nil, saves work over many runs of the same logs.
+	Memo *Memo
 	// Trace takes a line of JSON for each decision, if it is not nil.
 	Trace io.Writer
 	// Progress is told many times a second what share of the work is done, if it

@@ -23,7 +23,7 @@ func (l *loop) send(batch []scenarios.Arrival, until time.Duration, c *scenarios
 	r, tables, charges, balanced := &site.replicas[0], k.tables, k.ticket.Charges, len(site.replicas) > 1
 	for {
 		position := a.Client >> (l.shift & 63)
-		if k.logged {
+		if k.logs != nil {
 			k.aim(a)
 		} else {
 			for i, t := range tables {
@@ -34,13 +34,13 @@ func (l *loop) send(batch []scenarios.Arrival, until time.Duration, c *scenarios
 			r = &site.replicas[l.balance(a)]
 		}
 		r.DecideInto(l.ctx, &k.ticket, site.begin(r, a.At), d)
-		if l.tally.count(k, r, &g.clients[position], d.Outcome); d.Outcome == reference.Admitted && d.Err == nil && !d.Replayed {
+		if l.tally.count(k, r, &g.clients[position], d.Outcome); isPlain(d) {
 			k.plain++
-		} else if l.tally.countUnusual(k, r, &g.clients[position], d); d.Err != nil {
+		} else if l.tally.countUnusual(k, r, &g.clients[position], d, a.At); d.Err != nil {
 			l.check(d.Err)
 		}
-		if k.logged {
-			g.countRoute(a, d.Outcome)
+		if k.logs != nil {
+			g.countLogged(k, a, d)
 		}
 		if !k.simple {
 			l.follow(k, l.callOf(a, c), r, d)

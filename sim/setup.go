@@ -48,7 +48,7 @@ func (p *plan) newLoop(ctx context.Context, seed uint64, part, parts int, stores
 	l := &loop{
 		plan: p, ctx: ctx, balance: s.Balancer(seed), tracer: t, groups: make([]group, len(s.Traffic)),
 		deployment: newDeployment(s, p.engine, stores), backend: newBackend(s.Deployment.Backend, seed),
-		tally: newTally(s, p.engine, runBudget/budget(parts)),
+		tally: p.newTally(runBudget / budget(parts)),
 		due:   never, end: time.Duration(s.Duration), room: maxWaiting / parts,
 	}
 	if part == whole {
@@ -69,10 +69,10 @@ func (p *plan) newLoop(ctx context.Context, seed uint64, part, parts int, stores
 		}
 		g.kinds = apart[kind](len(p.kinds[i]))
 		if traffic.Log != nil {
-			g.routes = make([]clientTally, len(traffic.Log.Table.Routes))
+			g.routes, g.fates = make([]clientTally, len(traffic.Log.Table.Routes)), map[string][]fate{}
 		}
 		for j, m := range p.kinds[i] {
-			g.kinds[j] = l.newKind(traffic, traffic.Mix[min(j, len(traffic.Mix)-1)], m, tables)
+			g.kinds[j] = l.newKind(g, traffic.Mix[min(j, len(traffic.Mix)-1)], m, tables)
 		}
 	}
 	return l
@@ -105,20 +105,22 @@ func (l *loop) layOut() map[*counters]*table {
 	return tables
 }
 
-func (l *loop) newKind(g *scenarios.Group, traffic *scenarios.Kind, m matched, tables map[*counters]*table) kind {
+func (l *loop) newKind(g *group, traffic *scenarios.Kind, m matched, tables map[*counters]*table) kind {
 	k := kind{Kind: traffic, ticket: *m.ticket}
 	k.ticket.Charges = apart[reference.Charge](len(m.ticket.Charges))
 	copy(k.ticket.Charges, m.ticket.Charges)
-	if k.logged = g.Log != nil; k.logged {
-		k.positions = l.logs.positions
+	if g.Log != nil {
+		if k.logs = l.logs; k.logs.costs != nil {
+			k.plainCosts = make([]int64, len(m.counters))
+		}
+		if len(l.engine.Policy.Plans) > 0 {
+			k.fates = g.fatesOn(m.planName)
+		}
 	}
 	queues := false
 	for i, c := range m.counters {
 		if charge := &k.ticket.Charges[i]; spendsAllowance(charge) {
-			k.watches = append(k.watches, watch{tables[c], charge.Cost, c.limit.Refund, c.limit.Rule.Queue, nil})
-			if k.logged {
-				k.watches[len(k.watches)-1].positions = k.positions[i:]
-			}
+			k.watches = append(k.watches, watch{tables[c], charge.Cost, c.limit.Refund, c.limit.Rule.Queue, k.logs, i})
 		}
 		k.tables, k.followed = append(k.tables, tables[c]), max(k.followed, c.clientsFollowed())
 		queues = queues || c.limit.Rule != nil && c.limit.Rule.Queue

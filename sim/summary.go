@@ -9,28 +9,33 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
+	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/reference/evidence"
 )
 
 // english writes numbers with thousands separators.
 var english = message.NewPrinter(language.English)
 
-// summarise says what became of the requests and the calls, and how far
-// the busiest counter went.
-func summarise(r *evidence.Result, peaks []*peak) string {
-	if r.Totals.Requests == 0 {
+// summarise says what became of the requests and the calls, how far the busiest counter
+// went, and which quota ran out.
+func (r *run) summarise(result *evidence.Result) string {
+	if result.Totals.Requests == 0 {
 		return "No request was sent."
 	}
-	summary := decided(r.Totals) + losers(r.Groups) + "." + retried(r.Calls)
-	if peaks != nil {
-		if worst := slices.MaxFunc(peaks, func(a, b *peak) int { return cmp.Compare(a.load(), b.load()) }); worst.most > 0 {
-			if worst.load() > 1 && (r.Totals.Rejected == 0 || r.Affected.Clients == 1) { // Then that is the news.
-				return worst.sentence() + " " + summary
-			}
-			summary += " " + worst.sentence()
-		}
+	summary, peaks := decided(result.Totals)+losers(result.Groups)+"."+retried(result.Calls), r.peaksOf(nil)
+	if peaks == nil || nearest(peaks).most == 0 {
+		return summary
 	}
-	return summary
+	worst := nearest(peaks)
+	quota := slices.MaxFunc(peaks, func(a, b *peak) int { return cmp.Compare(len(r.ranOut(a.limit)), len(r.ranOut(b.limit))) })
+	switch {
+	case quota == worst && worst.load() <= 1 && r.ranOut(quota.limit) != nil: // That it kept within its limit is no news.
+	case worst.load() > 1 && (result.Totals.Rejected == 0 || result.Affected.Clients == 1): // Then that is the news.
+		summary = r.peakSentence(worst) + " " + summary
+	default:
+		summary += " " + r.peakSentence(worst)
+	}
+	return summary + r.quotaSentence(quota)
 }
 
 // A part is a count, and what it counts.
@@ -86,22 +91,57 @@ func losers(groups []evidence.Share) string {
 	return english.Sprintf("; the group %s fared worst, with %d of %d rejected", worst.Name, worst.Rejected, worst.Requests)
 }
 
-func (p *peak) sentence() string {
+func (r *run) peakSentence(p *peak) string {
 	l, counter := p.limit, "counter"
 	if p.sampled() {
 		counter = "sampled counter"
 	}
-	limit := english.Sprintf("%d per %s", int64(p.stated.Limit), l.Per)
-	if l.Bucket != nil {
-		limit += english.Sprintf(" plus a burst of %d", p.stated.Capacity())
-	}
 	amount := strings.TrimSpace(english.Sprintf("%d %s", p.most, l.Rule.Cost.Attribute))
-	when := "admitted in " + span(p.within())
+	when, standing := "admitted in "+span(p.within()), comparison(p.most, p.allowed())
 	if l.Concurrent {
-		when, limit = "in progress at once", english.Sprintf("%d", p.allowed())
+		when = "in progress at once"
 	}
-	return english.Sprintf("Under the rule %s, the busiest %s had %s %s, %s the limit of %s.",
-		l.Rule.Name, counter, amount, when, comparison(p.most, p.allowed()), limit)
+	if reset, found := r.resetWithin(p); found && isQuota(l) {
+		when += ", across the reset at " + time.Time(r.scenario.Start).Add(reset).UTC().Format("2006-01-02 15:04 UTC")
+		if p.most <= 2*p.allowed() {
+			standing = "on each side of which it had"
+		}
+	}
+	return english.Sprintf("Under the rule %s, the busiest %s%s had %s %s, %s the limit of %s.", l.Rule.Name, counter, r.onPlan(l), amount, when, standing, p.limitWords())
+}
+
+// limitWords gives the limit in the numbers of the policy.
+func (p *peak) limitWords() string {
+	switch l := p.limit; {
+	case l.Concurrent:
+		return english.Sprintf("%d", p.allowed())
+	case l.Bucket != nil:
+		return english.Sprintf("%d per %s plus a burst of %d", int64(p.stated.Limit), l.Per, p.stated.Capacity())
+	}
+	return english.Sprintf("%d per %s", int64(p.stated.Limit), p.limit.Per)
+}
+
+func (r *run) onPlan(l *reference.Limit) string {
+	if plans := r.plansOn(l); plans != "" {
+		return " on the plan " + plans
+	}
+	return ""
+}
+
+// quotaSentence says for how many a quota ran out and when, if it did.
+func (r *run) quotaSentence(p *peak) string {
+	times := r.ranOut(p.limit)
+	if times == nil {
+		return ""
+	}
+	who, when := english.Sprintf(" for %d of %d counters", len(times), p.counters), ", first after "+span(times[0].Truncate(time.Second))
+	switch {
+	case p.counters == 1:
+		who, when = "", " after "+span(times[0].Truncate(time.Second))
+	case len(times) > 2:
+		when += ", and for half of them within " + span(times[(len(times)-1)/2].Truncate(time.Second))
+	}
+	return english.Sprintf(" The quota %s, of %s%s, ran out%s%s.", p.limit.Rule.Name, p.limitWords(), r.onPlan(p.limit), who, when)
 }
 
 // comparison says how n stands to a limit, to be followed by "the limit".
@@ -122,13 +162,17 @@ func comparison(n, limit int64) string {
 	}
 }
 
-// span writes a length of time for a sentence: "250 ms", "2 s", "3h20m0s".
+const day = 24 * time.Hour
+
+// span writes a length of time for a sentence: "250 ms", "2 s", "3h20m0s", "12.5 days".
 func span(d time.Duration) string {
 	switch {
 	case d < 5*time.Minute && d%time.Second == 0:
 		return english.Sprintf("%d s", int64(d/time.Second))
 	case d < time.Second && d%time.Millisecond == 0:
 		return english.Sprintf("%d ms", d.Milliseconds())
+	case d >= 2*day:
+		return strings.TrimSuffix(english.Sprintf("%.1f", float64(d)/float64(day)), ".0") + " days"
 	default:
 		return evidence.FromDuration(d).String()
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/reference/evidence"
-	"github.com/limitrig/limitrig/scenarios"
 )
 
 // outcomes counts decisions by reference.Outcome.
@@ -35,6 +34,8 @@ type kindTally struct {
 	// plain counts the admitted requests that spent all their charges. They are
 	// added to the rules at the end.
 	plain int64
+	// plainCosts sums each of their charges, if those differ between requests.
+	plainCosts []int64
 }
 
 type clientTally struct{ requests, rejected int64 }
@@ -45,6 +46,8 @@ type tally struct {
 	// peaks is by Limit.ID, and nil for a limit that no traffic spends.
 	peaks  []*peak
 	budget budget
+	// refusals is by Limit.ID, and nil where they are not wanted.
+	refusals []*refusals
 	// affected counts the requests that found the store down.
 	affected int64
 
@@ -59,11 +62,17 @@ type tally struct {
 	before []outcomes
 }
 
-func newTally(s *scenarios.Scenario, e *reference.Engine, b budget) *tally {
+func (p *plan) newTally(b budget) *tally {
+	s, e := p.scenario, p.engine
 	shape := evidence.NewTimeline(evidence.FromDuration(time.Duration(s.Duration)))
 	t := &tally{
-		rules: apart[evidence.Rule](len(e.Policy.Rules)), peaks: make([]*peak, len(e.Limits)), budget: b,
+		rules: apart[evidence.Rule](len(e.Policy.Rules)), peaks: make([]*peak, len(e.Limits)), refusals: make([]*refusals, len(e.Limits)), budget: b,
 		steps: make([]outcomes, 1, len(shape.Admitted)), overloaded: make([]int64, len(shape.Admitted)), step: shape.Step.Duration(), end: time.Duration(s.Duration),
+	}
+	for id, l := range e.Limits {
+		if p.countsRefusals(l) {
+			t.refusals[id] = &refusals{}
+		}
 	}
 	for _, span := range s.Expect.During {
 		t.marks = append(t.marks, time.Duration(span.From), time.Duration(span.Until))
@@ -122,15 +131,22 @@ func (t *tally) count(k *kind, r *replica, c *clientTally, o reference.Outcome) 
 	c.requests++
 }
 
+// isPlain reports whether a request was admitted and spent all its charges.
+func isPlain(d *reference.Decision) bool {
+	return d.Outcome == reference.Admitted && d.Err == nil && !d.Replayed
+}
+
 // countUnusual adds the details of any decision but a plain admission.
-func (t *tally) countUnusual(k *kind, r *replica, c *clientTally, d *reference.Decision) {
+func (t *tally) countUnusual(k *kind, r *replica, c *clientTally, d *reference.Decision, at time.Duration) {
 	switch d.Outcome {
 	case reference.Admitted:
 		countAdmission(&k.extra, d)
 		countAdmission(&r.extra, d)
 	case reference.Rejected:
 		t.rules[d.Refused.Limit.RuleIndex].Rejected++
-		c.rejected++
+		if c.rejected++; t.refusals[d.Refused.Limit.ID] != nil {
+			t.refusals[d.Refused.Limit.ID].count(d.Refused, at)
+		}
 	case reference.Unavailable:
 		c.rejected++
 	default:

@@ -41,6 +41,10 @@ type Demand struct {
 	Limit    int64  `json:"limit"`
 	// Burst is 0 unless the rule is a bucket.
 	Burst int64 `json:"burst,omitempty"`
+	// Drained is set for a bucket, and counts the counters that ask more than refill and burst give.
+	Drained *int `json:"drained,omitempty"`
+	// Plan names the plans that have this limit, if others have another.
+	Plan string `json:"plan,omitempty"`
 
 	// Over of all Counters had a peak above the limit.
 	Counters int   `json:"counters"`
@@ -51,6 +55,14 @@ type Demand struct {
 	Max      int64 `json:"max"`
 	// Bins go up from the least peak, about four to a doubling. None straddles the limit.
 	Bins []Bin `json:"bins"`
+}
+
+// Exceeding counts the counters that ask more than the rule gives, burst included.
+func (d Demand) Exceeding() int {
+	if d.Drained != nil {
+		return *d.Drained
+	}
+	return d.Over
 }
 
 // A Bin counts the counters whose peak was from From to To, inclusive.

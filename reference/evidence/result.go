@@ -51,6 +51,7 @@ type Result struct {
 	Rules    []Rule  `json:"rules"`
 	Groups   []Share `json:"groups,omitempty"` // traffic groups, or probes
 	Replicas []Share `json:"replicas,omitempty"`
+	Plans    []Share `json:"plans,omitempty"` // those that simulated traffic is on
 	// Only a simulation has these four.
 	Calls    *Calls    `json:"calls,omitempty"`
 	Affected *Affected `json:"affected,omitempty"`
@@ -116,6 +117,14 @@ type Share struct {
 	Calls   *Calls `json:"calls,omitempty"`
 	Clients int    `json:"clients,omitempty"`
 	Hurt    int    `json:"clients_rejected,omitempty"`
+	// Uncounted lists the rules that match the group and can count none of its requests.
+	Uncounted []Gap `json:"uncounted,omitempty"`
+}
+
+// A Gap is a rule that counts by attributes which some traffic lacks.
+type Gap struct {
+	Rule  string   `json:"rule"`
+	Lacks []string `json:"lacks"`
 }
 
 // A Rule is what happened under one rule of the policy.
@@ -165,6 +174,12 @@ type Peak struct {
 	Burst int64 `json:"burst,omitempty"`
 	// Unit is what the rule counts, if not requests.
 	Unit string `json:"unit,omitempty"`
+	// Plan names the plans that have this limit, if others have another.
+	Plan string `json:"plan,omitempty"`
+	// Monthly says that the limit is for a calendar month, of which Window is the longest.
+	Monthly bool `json:"monthly,omitempty"`
+	// AcrossReset says that the peak is over the limit and a calendar window began within it.
+	AcrossReset bool `json:"across_reset,omitempty"`
 	// Sampled says that only some counters were followed.
 	Sampled bool `json:"sampled,omitempty"`
 	// Usage is, for each step of the timeline, the most that any one counter

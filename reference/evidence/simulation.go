@@ -32,6 +32,16 @@ type Affected struct {
 	Most []Loser `json:"most"`
 	// Paths does so for the methods and paths of replayed logs.
 	Paths []Loser `json:"paths,omitempty"`
+	// Holders does so for what else the rules count by in logs, such as organisations.
+	Holders []Holders `json:"holders,omitempty"`
+}
+
+// Holders are those who have a counter each under the rules that count By the same.
+type Holders struct {
+	By []string `json:"by"`
+	// Rejected counts those that these rules refused, and Most lists the worst few.
+	Rejected int     `json:"rejected"`
+	Most     []Loser `json:"most"`
 }
 
 // A Loser is one client or path that had rejections.

@@ -45,6 +45,7 @@ func (j *job) describeCallers(has map[string]bool) {
 	clients := interner{handles: make(map[string]int32, len(j.callers.texts)), texts: make([]string, 0, len(j.callers.texts))}
 	secrets := make([]interner, len(j.fields))
 	t := j.table
+	t.labels = map[attribute]string{}
 	t.Callers, t.attributes = make([]Caller, len(j.callers.texts)), make([][]attribute, len(j.callers.texts))
 	for i, text := range j.callers.texts {
 		t.Callers[i] = Caller{Client: None, Key: None}
@@ -67,6 +68,8 @@ func (j *job) describeCallers(has map[string]bool) {
 			}
 			if shown != value && !j.needs(name, value) {
 				value = shown
+			} else if shown != value {
+				t.labels[attribute{name, value}] = shown
 			}
 			t.attributes[i], has[name] = append(t.attributes[i], attribute{name, value}), true
 		}

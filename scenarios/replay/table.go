@@ -7,6 +7,7 @@
 package replay
 
 import (
+	"cmp"
 	"iter"
 	"strings"
 )
@@ -26,6 +27,8 @@ type Table struct {
 
 	rows       rows
 	attributes [][]attribute // by caller
+	// labels stands in for the secrets that attributes holds.
+	labels map[attribute]string
 	// has holds the attributes that some request has.
 	has map[string]bool
 }
@@ -99,11 +102,20 @@ func (t *Table) All() iter.Seq[Row] {
 
 // Attributes returns a new map of what the engine may know of a caller, with the
 // client as "ip". A secret is replaced by its label, unless the policy needs the
-// value itself, as in an override or a cost: so show Clients and Keys, not these.
+// value itself, as in an override or a cost: so show Clients, Keys and Shown, not these.
 func (t *Table) Attributes(caller int32) map[string]string {
 	values := make(map[string]string, len(t.attributes[caller]))
 	for _, a := range t.attributes[caller] {
 		values[a.name] = a.value
+	}
+	return values
+}
+
+// Shown is Attributes with every secret replaced by its label.
+func (t *Table) Shown(caller int32) map[string]string {
+	values := t.Attributes(caller)
+	for name, value := range values {
+		values[name] = cmp.Or(t.labels[attribute{name, value}], value)
 	}
 	return values
 }

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -29,12 +28,12 @@ func (r *run) describeLogs(result *evidence.Result) {
 	r.markLacking(result.Rules)
 	result.Demand, result.Notes = r.demands(), append(result.Notes, r.logNotes(result.Rules)...)
 	if !r.brief {
-		result.Affected.Paths = r.affectedPaths()
+		result.Affected.Paths, result.Affected.Holders = r.affectedPaths(), r.affectedHolders(result.Rules)
 	}
 	if result.Totals.Requests == 0 {
 		return
 	}
-	result.Summary = strings.TrimSpace(hurt(result) + " " + result.Summary + unread(result.Logs))
+	result.Summary = strings.TrimSpace(hurt(result) + hurtPlans(result.Plans) + " " + result.Summary + unread(result.Logs))
 	if !slices.ContainsFunc(result.Rules, evidence.Rule.Tried) {
 		result.Verdict, result.Summary = evidence.Inconclusive, "No rule could count these requests"+r.whyUntried(result.Rules)+", so the figures say nothing of the policy."
 	}
@@ -81,6 +80,19 @@ func hurt(r *evidence.Result) string {
 	}
 	return english.Sprintf("%s of requests were rejected, and %s of clients had a rejection (%d of %d).",
 		evidence.Percent(r.Totals.Rejected, r.Totals.Requests), evidence.Percent(r.Affected.Rejected, r.Affected.Clients), r.Affected.Rejected, r.Affected.Clients)
+}
+
+// hurtPlans says which plans had no rejections, where others had.
+func hurtPlans(plans []evidence.Share) string {
+	spared := slices.DeleteFunc(slices.Clone(plans), func(p evidence.Share) bool { return p.Rejected > 0 })
+	if len(spared) == 0 || len(spared) == len(plans) {
+		return ""
+	}
+	var names []string
+	for _, p := range spared {
+		names = append(names, p.Name)
+	}
+	return " None was on the plan " + strings.Join(names, " or ") + "."
 }
 
 func unread(logs []evidence.Log) string {
@@ -145,26 +157,4 @@ func feelsInstants(c *counters) bool {
 		return evidence.Micros(bucket.Price(1).Whole) < evidence.Second
 	}
 	return evidence.Micros(c.limit.Period()) < evidence.Second
-}
-
-// affectedPaths lists the methods and paths with the most rejections.
-func (r *run) affectedPaths() (most []evidence.Loser) {
-	byName := map[string]evidence.Loser{}
-	for _, hit := range []bool{true, false} { // Another log may have sent a path without harm.
-		for _, g := range r.loops[0].groups {
-			for i, t := range g.routes {
-				if (t.rejected > 0) != hit || !hit && len(r.scenario.Traffic) == 1 {
-					continue
-				}
-				name := g.Log.Table.Routes[i].String()
-				if l, known := byName[name]; name != "" && (hit || known) {
-					byName[name] = evidence.Loser{Name: name, Requests: l.Requests + t.requests, Rejected: l.Rejected + t.rejected}
-				}
-			}
-		}
-	}
-	most = slices.SortedFunc(maps.Values(byName), func(a, b evidence.Loser) int {
-		return cmp.Or(cmp.Compare(b.Rejected, a.Rejected), strings.Compare(a.Name, b.Name))
-	})
-	return most[:min(len(most), maxAffected)]
 }
