@@ -24,6 +24,7 @@ type counter struct {
 	lock span
 	// sent and answered count the requests so far, and the most they may charge.
 	sent, answered traffic
+	envelope       envelope
 	promise        promise
 	offer          offer
 	// run is the admissions since the last refusal, and last the latest answers.
@@ -124,6 +125,8 @@ func (p *pass) newMeter(s *setting, key counterKey) meter {
 	lenses := 1 + len(p.format.Headers)
 	align := s.Rule.Align
 	switch {
+	case s.Concurrent && s.Log != nil:
+		return &places{setting: s, seen: &p.rules[s.RuleIndex].occupancy, released: tally{late: true}}
 	case s.Bucket != nil:
 		return newBucket(s)
 	case s.Log != nil, s.copies > 1 && align != policies.Calendar && !s.Per.Month:
@@ -161,6 +164,7 @@ func (k *counter) close(s *stake) {
 	k.meter.close(s)
 	k.answered = traffic{k.answered.requests + 1, k.answered.cost + s.opened}
 	if s.passed {
+		k.envelope.add(s)
 		if k.run.admitted += s.least; k.run.first == nil {
 			k.run.first = s.Exchange
 		}

@@ -37,6 +37,8 @@ type ruleTally struct {
 	misstated bool
 	// twists has the twist of each admission that had one.
 	twists []string
+	// occupancy is for a concurrency rule.
+	occupancy occupancy
 }
 
 // behaves reports whether a view explains what the rule is known to have done.
@@ -137,7 +139,7 @@ func (t *ruleTally) addRefusal(s *stake) {
 	const mostRuns = 4
 	k := s.counter
 	t.followed = t.followed || s.Probe == CheckRefill
-	if t.rejected++; t.limit != k.Limit || s.hopeless() {
+	if t.rejected++; t.limit != k.Limit || s.hopeless() || k.Concurrent {
 		return
 	}
 	if k.Bucket == nil && k.run.admitted > k.ceiling() && s.Received-k.run.first.Sent < evidence.Micros(k.period/4) {

@@ -19,8 +19,11 @@ func (j *judge) newField(base reading, readings []*policies.Policy) (f field) {
 	return f
 }
 
-// best returns the pass that comes nearest, or the first of several.
+// best returns the pass that comes nearest, or the first of several, or nil if there is none.
 func (f field) best() *pass {
+	if f == nil {
+		return nil
+	}
 	return slices.MinFunc(f, func(a, b *pass) int { return slices.Compare(a.badness(), b.badness()) })
 }
 

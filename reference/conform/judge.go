@@ -81,12 +81,25 @@ type judge struct {
 	policy   *policies.Policy
 	// others are the other readings of the policy, once they have been needed.
 	others []*policies.Policy
+	// prompt, if set, takes slow admissions to have been decided promptly.
+	prompt *pass
+	// whole, if set, met every replica's responses, where a fairer pass may not have.
+	whole *pass
 }
 
 // Judge returns the verdict on a history, with all that a report shows of it.
 func Judge(p *policies.Policy, history *evidence.History, options Options) *evidence.Result {
 	j := newJudge(p, history, options)
 	sole, proven := j.passes(false)
+	if !sole.broken() {
+		j.prompt = j.promptly(sole.reading)
+	}
+	if j.prompt != nil {
+		for _, x := range j.exchanges {
+			j.prompt.take(x, j.caller)
+		}
+		j.prompt.end()
+	}
 	return j.result(sole, proven, sole.census)
 }
 
@@ -141,8 +154,11 @@ func (j *judge) passes(brief bool) (sole, proven *pass) {
 	base.standIn = j.standIn(base)
 	sole = j.best(base)
 	if sole.contested() {
-		if fairer := j.allowForSkew(base, sole); fairer != nil {
-			sole, base = fairer, fairer.reading
+		switch fairer, stands := j.allowForSkew(base, sole); {
+		case stands:
+			j.whole, sole, base = sole, fairer, fairer.reading
+		case fairer != nil:
+			return sole, fairer
 		}
 	}
 	proven = sole

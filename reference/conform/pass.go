@@ -39,6 +39,9 @@ type reading struct {
 	skew  micros
 	// copies is how many separate counters may stand behind one URL.
 	copies int
+	// decidedWithin, if set, is how soon after it was sent each admission is taken to
+	// have been decided.
+	decidedWithin micros
 	// phases, if set, are where another pass found each grid's windows to begin.
 	phases map[counterKey]*grid
 }

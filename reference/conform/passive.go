@@ -13,15 +13,6 @@ import (
 // begins with counters in any state, and may end before that stops mattering.
 func (p *pass) passive() bool { return p.history.Probes == nil }
 
-// observed says what unplanned traffic shows of a rule that admitted and refused.
-func (p *pass) observed(t *ruleTally) string {
-	detail := fmt.Sprintf("%d admitted and %d refused, never past the capacity", t.admitted, t.rejected)
-	if p.foreign || t.below == 0 && t.atLeast+epsilon < float64(t.limit.Capacity()) {
-		detail += "; an early refusal is not ruled out, as other traffic may have spent from the counter"
-	}
-	return detail
-}
-
 // Remaining returns what a response says is left of the reported rule.
 func Remaining(f *wire.Format, x *evidence.Exchange) (h *wire.Header, left int64) {
 	for _, h := range f.Headers {
@@ -53,7 +44,7 @@ func (p *pass) judgeOffer(v *visit) {
 	}
 	s := v.stakes[0]
 	k, old := s.counter, s.counter.offer
-	if k.foreign || k.copies > 1 || k.lockout > 0 || k.ceiling() > k.Capacity() || s.sent > k.used+k.recovery ||
+	if k.foreign || k.Concurrent || k.copies > 1 || k.lockout > 0 || k.ceiling() > k.Capacity() || s.sent > k.used+k.recovery ||
 		old.by != nil && s.sent <= micros(old.by.Received)+k.lag {
 		return
 	}

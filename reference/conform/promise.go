@@ -74,7 +74,7 @@ func (p *pass) judgePromises(v *visit) {
 				f.Seen = fmt.Sprintf("refused after %s", s.Sent-old.by.Received)
 			}, old.by)
 		}
-		if !s.suspect || s.hopeless() {
+		if !s.suspect || s.hopeless() || k.Concurrent { // Nobody knows when a place will be free.
 			continue
 		}
 		if until, ok := promised(p.format, v.Exchange, func(i int) ([]wire.Statement, error) { return p.parse(v.answer, i) }); ok {

@@ -2,6 +2,7 @@ package conform
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/evidence"
@@ -44,47 +45,90 @@ func (r replicaDates) skew(strict *pass) (skew micros, several bool) {
 	return max(skew, clocks.hi-clocks.lo), false
 }
 
-// allowForSkew returns a fairer pass, or nil. Replicas that go by their own
-// clocks may be apart, whether or not Date shows it. That excuses only what takes
-// more than one of them to show.
-func (j *judge) allowForSkew(base reading, strict *pass) *pass {
+// A hearing holds the readings that tell how much of what a strict pass found may be
+// due to skew. Replicas that go by their own clocks may be apart, whether or not Date
+// shows it. Each function returns a best pass, or nil if it has none.
+type hearing struct {
+	// alone sets aside all but the first replica, and apart gives each its own counters.
+	alone, apart func() *pass
+	// together allows for the usual skew, and furthest for that of calendar windows.
+	together, furthest func() *pass
+}
+
+// weigh returns a fairer pass than strict, or nil. If it does not stand, it only
+// clears the target, and gives no pass.
+func (j *judge) weigh(strict *pass, h hearing) (fairer *pass, stands bool) {
+	fits := func(p *pass) bool { return p != nil && !p.contested() }
+	// Skew excuses only what takes two replicas to show, and the others could only
+	// confuse what the first shows, unless they show worse.
+	if alone := h.alone(); alone != nil && alone.contested() && (alone.broken() || !strict.passive() || !h.together().broken()) {
+		return alone, true
+	}
+	// Two windows that are open at once must not hide counters that are kept apart.
+	// Probes are planned to tell the two; other traffic cannot.
+	separate := strict.broken() && fits(h.apart())
+	if separate && !strict.passive() {
+		return nil, false
+	}
+	together := h.together()
+	if fits(together) {
+		return together, !separate
+	}
+	calendar := !slices.ContainsFunc(strict.rules, func(t ruleTally) bool { return t.rejected > 0 && !t.limit.Calendar() })
+	if calendar && !separate && together.tolerance < furthestSkew {
+		if furthest := h.furthest(); fits(furthest) {
+			return furthest, !strict.passive()
+		}
+	}
+	if j.dates.several {
+		return together, true
+	}
+	return nil, false
+}
+
+// allowForSkew is weigh, for a history that can be read again.
+func (j *judge) allowForSkew(base reading, strict *pass) (fairer *pass, stands bool) {
 	byReplica := replicaDates{}
 	for _, x := range j.exchanges {
 		byReplica.read(x)
 	}
+	within := func(skew micros) *pass {
+		r := base
+		r.tolerance += skew
+		return j.best(r)
+	}
 	skew, several := byReplica.skew(strict)
-	if skew == 0 {
-		return j.allowForClocks(base, several)
-	}
-	alone, together := base, base
-	alone.first, alone.skew, together.tolerance = byReplica[0], skew, base.tolerance+skew
-	if p := j.best(alone); p.contested() {
-		return p // The others could only confuse what the first shows.
-	}
-	if strict.broken() && j.countsApart(strict) {
-		return nil
-	}
-	p := j.best(together)
-	// With separate counters ruled out, calendar windows may be further apart still.
-	calendar := !slices.ContainsFunc(strict.rules, func(t ruleTally) bool { return t.rejected > 0 && !t.limit.Calendar() })
-	if p.contested() && calendar && skew < furthestSkew && !j.lostAmongReplicas() {
-		together.tolerance = base.tolerance + furthestSkew
-		if wider := j.best(together); !wider.contested() {
-			return wider
+	if several { // Clocks behind one URL show by a Date that goes back.
+		if p := within(j.dates.apart()); !p.contested() {
+			return p, true
 		}
 	}
-	if !p.contested() || j.dates.several {
-		return p
+	if skew == 0 {
+		return nil, false
 	}
-	return nil
-}
-
-// countsApart reports that a counter on each replica explains every answer, headers
-// too. Two windows that are open at once must not hide that.
-func (j *judge) countsApart(strict *pass) bool {
-	r := strict.reading
-	r.policy = apart(r.policy)
-	return r.policy != nil && !j.lostAmongReplicas() && !j.run(r).contested()
+	// An answer that was lost may be the very one that tells skew from separate counters.
+	lost := slices.ContainsFunc(j.exchanges, func(x *evidence.Exchange) bool { return x.Probe == CheckReplicas && x.Status == 0 })
+	return j.weigh(strict, hearing{
+		alone: func() *pass {
+			r := base
+			r.first, r.skew = byReplica[0], skew
+			return j.best(r)
+		},
+		apart: func() *pass {
+			r := strict.reading
+			if r.policy = apart(r.policy); r.policy == nil || lost {
+				return nil
+			}
+			return j.run(r)
+		},
+		together: sync.OnceValue(func() *pass { return within(skew) }),
+		furthest: func() *pass {
+			if lost {
+				return nil
+			}
+			return within(furthestSkew)
+		},
+	})
 }
 
 // apart returns p with a counter on each replica, or nil unless it shares them.
@@ -96,22 +140,7 @@ func apart(p *policies.Policy) *policies.Policy {
 	return nil
 }
 
-func (j *judge) lostAmongReplicas() bool {
-	return slices.ContainsFunc(j.exchanges, func(x *evidence.Exchange) bool { return x.Probe == CheckReplicas && x.Status == 0 })
-}
-
 const perReplica = "store.scope=per-replica"
-
-// allowForClocks does the same for several clocks behind one URL, which show by a
-// Date that goes back.
-func (j *judge) allowForClocks(base reading, several bool) *pass {
-	if base.tolerance += j.dates.apart(); several {
-		if p := j.best(base); !p.contested() {
-			return p
-		}
-	}
-	return nil
-}
 
 // elsewhere reports an exchange that a reading of the first replica sets aside.
 func (r *reading) elsewhere(x *evidence.Exchange) bool {

@@ -1,6 +1,7 @@
 package conform
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,7 +24,7 @@ func (j *judge) result(sole, proven *pass, c *census) *evidence.Result {
 		r.Verdict, r.Summary, r.Checks, r.Findings, r.Notes, r.Bands = evidence.Inconclusive, j.history.Stopped, nil, nil, nil, nil
 	}
 	engine := reference.New(policy)
-	for i, tally := range sole.rules {
+	for i, tally := range cmp.Or(j.whole, sole).rules {
 		rule, amount := policy.Rules[i], policy.Rules[i].Amount()
 		if tally.limit != nil {
 			amount = tally.limit.Amount

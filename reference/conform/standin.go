@@ -49,7 +49,9 @@ func (j *judge) standIn(base reading) int {
 	return 0
 }
 
-// drained reports that some refusal came after most of a capacity was admitted.
+// drained reports that some refusal came after most of a capacity was admitted, and that
+// none is left to a concurrency rule, which explains anything.
 func (p *pass) drained() bool {
-	return slices.ContainsFunc(p.rules, func(t ruleTally) bool { return t.runs != nil && 4*slices.Max(t.runs) >= 3*t.limit.Capacity() })
+	return !slices.ContainsFunc(p.rules, func(t ruleTally) bool { return t.rejected > 0 && t.limit.Concurrent }) &&
+		slices.ContainsFunc(p.rules, func(t ruleTally) bool { return t.runs != nil && 4*slices.Max(t.runs) >= 3*t.limit.Capacity() })
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/reference/evidence"
 )
 
@@ -28,9 +29,8 @@ type Stream struct {
 	strict, loose fields
 	slack         micros
 	replicas      replicaDates
-	// Skew between replicas excuses nothing if the first alone breaks the policy, and
-	// gives no pass if counters kept apart explain it all.
-	alone, apart field
+	// These complete a hearing, while skew between replicas is in question.
+	alone, apart, furthest field
 	// held are the stalls that still matter, which every pass allows for, and lost is
 	// the time that they may have cost the clock.
 	held     stalls
@@ -91,10 +91,14 @@ const reviewEvery = 256
 func (s *Stream) take(x *evidence.Exchange, id *evidence.Identity) {
 	s.noteStall(x)
 	s.taken++
-	for _, f := range [...]*field{&s.strict.sole, &s.strict.crowded, &s.loose.sole, &s.loose.crowded, &s.alone, &s.apart} {
+	caller := func(*evidence.Exchange) *evidence.Identity { return id }
+	if s.prompt != nil {
+		s.prompt.take(x, caller)
+	}
+	for _, f := range [...]*field{&s.strict.sole, &s.strict.crowded, &s.loose.sole, &s.loose.crowded, &s.alone, &s.apart, &s.furthest} {
 		for _, p := range *f {
 			p.stalls = s.held
-			p.take(x, func(*evidence.Exchange) *evidence.Identity { return id })
+			p.take(x, caller)
 		}
 		if s.taken%reviewEvery == 0 {
 			f.prune()
@@ -120,9 +124,12 @@ func (s *Stream) noteStall(x *evidence.Exchange) {
 // closeOpening goes over the opening again if it calls for other readings.
 func (s *Stream) closeOpening() {
 	s.excerpt = true
-	if s.standIn = s.judge.standIn(s.base()); s.doubt() > 0 {
+	s.standIn = s.judge.standIn(s.base())
+	likeliest := s.strict.sole.best().reading
+	likeliest.standIn, likeliest.stalls = s.standIn, nil
+	if s.prompt = s.promptly(likeliest); s.doubt() > 0 {
 		s.loosen()
-	} else if s.standIn == 0 {
+	} else if s.standIn == 0 && s.prompt == nil {
 		return
 	}
 	s.begin()
@@ -143,11 +150,14 @@ func (s *Stream) doubt() micros {
 // loosen begins to allow for the doubt, with room for it to grow.
 func (s *Stream) loosen() {
 	s.slack = s.doubt()*9/8 + s.strict.sole[0].tolerance
-	s.loose, s.alone, s.apart = s.newFields(s.slack), nil, nil
+	s.loose, s.alone, s.apart, s.furthest = s.newFields(s.slack), nil, nil, nil
 	if skew, _ := s.replicas.skew(s.strict.sole[0]); skew > 0 {
 		r := s.strict.sole.best().reading
 		if separate := apart(r.policy); separate != nil && s.taken <= len(s.exchanges) { // Begun later, it would explain too much.
 			s.apart = s.newField(r, []*policies.Policy{separate})
+		}
+		if s.slack < furthestSkew && slices.ContainsFunc(s.strict.sole[0].engine.Limits, (*reference.Limit).Calendar) {
+			s.furthest = s.newFields(furthestSkew).sole
 		}
 		r.first, r.skew, r.standIn, r.foreign = s.replicas[0], s.slack, s.standIn, s.mayBeCrowded()
 		s.alone = s.newField(r, s.readings)
@@ -162,7 +172,7 @@ func (s *Stream) reviewClocks() {
 	}
 	s.loosen()
 	leader := s.strict.sole.best()
-	for _, p := range slices.Concat(s.loose.sole, s.loose.crowded, s.alone) {
+	for _, p := range slices.Concat(s.loose.sole, s.loose.crowded, s.alone, s.furthest) {
 		p.join(leader, micros(s.census.duration))
 	}
 }
@@ -170,15 +180,17 @@ func (s *Stream) reviewClocks() {
 // leaders is like passes.
 func (s *Stream) leaders() (sole, proven *pass) {
 	sole, proven = s.strict.leaders()
-	if !sole.doubtful() || s.loose.sole == nil || s.alone != nil && s.alone.best().contested() {
+	if !sole.doubtful() || s.loose.sole == nil {
 		return sole, proven
 	}
+	fairer, stands := s.weigh(sole, hearing{s.alone.best, s.apart.best, s.loose.sole.best, s.furthest.best})
 	switch looseSole, looseProven := s.loose.leaders(); {
-	case !looseSole.contested() && s.apart != nil && !s.apart.best().contested() && sole.broken():
-		return sole, looseProven // Separate counters explain it as well as skew does.
-	case !looseSole.contested() && s.lost == 0: // Lost time clears the target without passing it.
-		return looseSole, looseSole
-	case !looseSole.contested() || proven.contested() && !looseProven.contested():
+	case fairer != nil && fairer.first != nil: // It may have joined late, and strict has seen more.
+	case stands && s.lost == 0: // Lost time clears the target without passing it.
+		return looseSole, looseProven
+	case fairer != nil && !fairer.contested():
+		return sole, fairer
+	case proven.contested() && !looseProven.contested():
 		return sole, looseProven
 	}
 	return sole, proven
@@ -203,6 +215,7 @@ func (s *Stream) Findings() int {
 func (s *Stream) Result() *evidence.Result {
 	if !s.excerpt {
 		whole := *s.history
+		whole.Exchanges, whole.Identities = nil, nil
 		for _, x := range s.exchanges {
 			whole.Exchanges = append(whole.Exchanges, *x)
 		}
@@ -214,9 +227,15 @@ func (s *Stream) Result() *evidence.Result {
 	if s.doubt() > s.slack {
 		s.reviewClocks()
 	}
-	for _, p := range slices.Concat(s.strict.sole, s.strict.crowded, s.loose.sole, s.loose.crowded, s.alone, s.apart) {
+	for _, p := range slices.Concat(s.strict.sole, s.strict.crowded, s.loose.sole, s.loose.crowded, s.alone, s.apart, s.furthest) {
 		p.end()
 	}
+	if s.prompt != nil {
+		s.prompt.end()
+	}
 	sole, proven := s.leaders()
+	if p := s.prompt; p != nil && (p.policy != sole.policy || p.anchored != sole.anchored) {
+		s.prompt = nil // The opening misled it.
+	}
 	return s.result(sole, proven, s.census)
 }

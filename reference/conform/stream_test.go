@@ -47,6 +47,8 @@ type traffic struct {
 	served func(seq int) *policies.Policy
 	// skew, if set, is how far ahead the clock that decides a request is.
 	skew func(seq int) time.Duration
+	// backend is how long an admitted request takes after its decision.
+	backend evidence.Micros
 }
 
 func hot(int) int { return 0 }
@@ -84,6 +86,9 @@ func (tr traffic) play() *evidence.History {
 		handlers[p].ServeHTTP(w, r)
 		w.Header().Set("Date", now.Format(http.TimeFormat))
 		x.Status, x.Header, x.Body = w.Code, w.Header(), w.Body.String()
+		if w.Code == http.StatusOK {
+			x.Received += tr.backend
+		}
 	}
 	return history
 }

@@ -2,7 +2,6 @@ package conform
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -20,6 +19,8 @@ type verdict struct {
 	notes    []string
 	// unrefused says that no rule refused anything.
 	unrefused bool
+	// unfilled names the rules that never showed their capacity.
+	unfilled []string
 }
 
 // decide works from two passes: sole takes the run to be all the traffic there
@@ -33,7 +34,7 @@ func (j *judge) decide(sole, proven *pass) *verdict {
 	if proven != sole {
 		excuse := " The target stalled so much that a stale clock would look the same; run again when it is less busy."
 		if proven.tolerance > sole.tolerance {
-			excuse = " Clocks that stall or disagree would look the same."
+			excuse = " Clocks that stall or disagree would look the same; a longer run may tell, and so does store.clock: store if the replicas share one."
 		}
 		if proven.foreign {
 			excuse = " Other traffic on this identity would look the same; if there is none, pass --exclusive."
@@ -60,6 +61,9 @@ func (j *judge) decide(sole, proven *pass) *verdict {
 	}
 	if len(sole.policy.Reading) > 0 {
 		v.notes = append(v.notes, "The target follows a legal alternative: "+strings.Join(sole.policy.Reading, ", ")+".")
+	}
+	if sole.first != nil {
+		v.notes = append(v.notes, "The first replica shows a violation by itself, so the checks count only its responses.")
 	}
 	if sole.stalls != nil {
 		v.notes = append(v.notes, "Some answers were held up, so times near them are judged as if the target's clock stood still.")
@@ -171,58 +175,6 @@ func Scrubbed(x evidence.Exchange, scrub func(string) string, most int) evidence
 	return x
 }
 
-// addCounts decides the count check of each rule that was probed, or that
-// refused something. It passes only if admissions and refusals pin the capacity.
-func (v *verdict) addCounts(p *pass) {
-	for i, tally := range p.rules {
-		name := p.policy.Rules[i].Name
-		planned := slices.IndexFunc(v.checks, func(c evidence.Check) bool { return c.Name == CheckCount && c.Rule == name })
-		unplanned := tally.rejected == 0 && (!v.Load || tally.admitted == 0) || v.history.Probes != nil
-		if planned >= 0 && v.checks[planned].Outcome != evidence.Passed || planned < 0 && unplanned {
-			continue
-		}
-		c := v.find(CheckCount, name)
-		c.Outcome, c.Detail = p.resolution(&tally)
-	}
-}
-
-// resolution says how closely the evidence pins a rule.
-func (p *pass) resolution(t *ruleTally) (evidence.Outcome, string) {
-	if p.Load && t.rejected == 0 {
-		return evidence.Passed, fmt.Sprintf("the load stayed under the limit: %d admitted, as the rule allows, and none refused", t.admitted)
-	}
-	if t.admitted == 0 || t.rejected == 0 {
-		return evidence.Undecided, fmt.Sprintf("%d admitted and %d refused under this rule; it takes both to judge it", t.admitted, t.rejected)
-	}
-	if p.passive() {
-		return evidence.Passed, p.observed(t)
-	}
-	capacity := float64(t.limit.Capacity())
-	lo, hi := min(math.Ceil(t.atLeast-epsilon), capacity), max(math.Ceil(t.below-epsilon)-1, capacity)
-	blur, coarsest := p.tolerance+t.latency, t.limit.Recovery()/2
-	detail := fmt.Sprintf("capacity is exactly %.0f", capacity)
-	if lo < hi {
-		detail = fmt.Sprintf("capacity is from %.0f to %.0f", lo, hi)
-	}
-	if t.limit.Bucket != nil {
-		coarsest = max(coarsest, t.limit.Period()/micros(t.limit.Limit)) // Under one token, an extra one would show.
-		detail += fmt.Sprintf("; resolution +/- %s tokens", figure(float64(blur)*float64(t.limit.Limit)/float64(t.limit.Period())))
-	} else {
-		detail += fmt.Sprintf("; times resolved to +/- %s", evidence.Micros(blur))
-	}
-	switch {
-	case t.below == 0 && lo == capacity && p.copies == 1:
-		return evidence.Passed, fmt.Sprintf("all %.0f were admitted, and then one refused; earlier traffic could hide a higher capacity", capacity)
-	case t.below == 0:
-		return evidence.Undecided, "the refusals all came while earlier traffic may have filled the counter; leave out --quick, or raise --max-duration"
-	case lo < capacity/2 && p.copies == 1 && t.limit.Bucket != nil && !t.limit.Rule.Queue:
-		return evidence.Undecided, "the evidence is too weak: " + detail + "; if the target delays what it admits, the rule needs queue: true"
-	case (lo < capacity/2 || hi > 1.5*capacity+1) && p.copies == 1, blur > coarsest:
-		return evidence.Undecided, "the evidence is too weak: " + detail
-	}
-	return evidence.Passed, detail
-}
-
 // addResponseChecks adds the checks that every response serves.
 func (v *verdict) addResponseChecks(p *pass) {
 	add := func(name string, count int, what, lacking string) {
@@ -279,6 +231,9 @@ func (v *verdict) conclude() (evidence.Verdict, string) {
 			}
 		}
 		return evidence.Fail, fmt.Sprintf("Under --strict a skipped check fails, and %s was skipped: %s", unasked[0].Name, sentence(unasked[0].Detail))
+	}
+	if v.unfilled != nil {
+		return evidence.Pass, fmt.Sprintf("The target follows the policy as far as this shows, but the whole capacity of %s was not seen at once; the probes test that.", strings.Join(v.unfilled, " and "))
 	}
 	if v.Load && v.unrefused {
 		return evidence.Pass, "The load stayed under the limit, so no refusal was tested; the target follows the policy as far as that shows."

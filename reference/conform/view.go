@@ -76,7 +76,7 @@ func (s *stake) explains(l lens, test func(*view) bool, learn bool) bool {
 	return s.counter.window.explains(s, l, test, learn)
 }
 
-// adjust adds what the meters leave out: copies of the counter, and lock-outs.
+// adjust adds what the meters leave out: copies of the counter, its envelope, and lock-outs.
 func (k *counter) adjust(s *stake, v *view) {
 	if v.counted = v.most; s.refund > 0 { // It may have been given back before those that overlap it came.
 		v.crowd = v.least + float64(s.Cost)
@@ -89,6 +89,9 @@ func (k *counter) adjust(s *stake, v *view) {
 		if k.Window == nil {
 			v.reset.lo = 0
 		}
+	}
+	if s.passed && k.envelope.overdrawn(s) {
+		v.crowd = max(v.crowd, float64(k.ceiling()+1))
 	}
 	if k.lockout == 0 {
 		return

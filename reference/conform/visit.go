@@ -158,10 +158,13 @@ func (p *pass) newVisit(x *evidence.Exchange, r *route, kind Kind) *visit {
 	if (v.kind == Unknown || possible) && (x.Status == 0 || x.Status >= 500) {
 		v.received = max(v.received, micros(x.Sent)+2*p.timeout())
 	}
+	if p.decidedWithin > 0 && kind == Admitted && !ticket.Concurrent() {
+		v.received = min(v.received, micros(x.Sent)+p.decidedWithin)
+	}
 	if p.elsewhere(x) {
 		v.kind, v.received = Unknown, v.received+p.skew
 	}
-	if possible || v.kind == Rejected && (len(ticket.Charges) == 0 || ticket.Concurrent()) || p.without != "" && x.Probe == p.without {
+	if possible || v.kind == Rejected && len(ticket.Charges) == 0 || p.without != "" && x.Probe == p.without {
 		v.kind = Unknown
 	}
 	if certain && p.policy.Store.OnFailure != policies.FailLocal {
@@ -171,9 +174,6 @@ func (p *pass) newVisit(x *evidence.Exchange, r *route, kind Kind) *visit {
 	for i := range ticket.Charges {
 		switch c := &ticket.Charges[i]; c.Limit.Role {
 		case reference.Allowance:
-			if c.Limit.Concurrent { // No exchange shows how long the backend held it.
-				break
-			}
 			s := &v.held[i]
 			*s, r.counters[i] = stake{heard: s.heard[:0], views: s.views[:0], starts: s.starts}, p.counterFor(v, c, r.counters[i])
 			s.visit, s.counter, s.Cost, s.gate, s.stage = v, r.counters[i], c.Cost, c.Gate, stage

@@ -102,7 +102,7 @@ func (p *Plan) survey(s *subject, one, another *reference.Ticket, own int) {
 	}
 	switch {
 	case s.Concurrent:
-		s.skip = "no response shows how long the backend held its request, so requests in progress cannot be counted"
+		s.skip = "no response shows how long the backend held its request, so only load can test it; use --rate"
 	case s.invalid && !p.allows(AllowInvalidKeys):
 		s.skip = "only invalid keys are charged to it; pass --allow invalid-keys"
 	case len(s.Rule.By) == 0 && !p.allows(AllowGlobal):
