@@ -42,6 +42,7 @@ type Identify struct {
 	Key        *KeySource `yaml:"key" doc:"Where the API key is sent."`
 	MissingKey MissingKey `yaml:"missing-key" doc:"Without a key: share one counter, skip the rules counted by key, or get 401. shared if left out."`
 	Public     []Pattern  `yaml:"public" doc:"Paths that need no valid key."`
+	Login      *Login     `yaml:"login" doc:"A login whose answer to a wrong password counts as admitted."`
 	IP         *Forwarded `yaml:"ip" doc:"The forwarding header that gives the address; the peer's address if left out or not sent."`
 }
 

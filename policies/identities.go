@@ -223,9 +223,11 @@ var variable = regexp.MustCompile(`\$\{\w+\}`)
 // be empty. A $ without braces stays, as keys may hold one.
 func ExpandEnv(text string) (expanded string, err error) {
 	expanded = variable.ReplaceAllStringFunc(text, func(ref string) string {
-		value := os.Getenv(ref[2 : len(ref)-1])
-		if value == "" {
+		value, set := os.LookupEnv(ref[2 : len(ref)-1])
+		if !set {
 			err = fmt.Errorf("%s is not set in the environment; export it first", ref)
+		} else if value == "" {
+			err = fmt.Errorf("%s is empty in the environment; give it its value (CI often withholds secrets from a fork's jobs)", ref)
 		}
 		return value
 	})

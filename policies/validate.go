@@ -26,7 +26,7 @@ const (
 
 // validate checks what the types alone cannot, and returns the first fault.
 func (p *Policy) validate() error {
-	for _, check := range []func() error{p.checkIdentify, p.checkStore, p.checkRules, p.checkPlans, p.checkHeaders, p.checkResponses} {
+	for _, check := range []func() error{p.checkIdentify, p.checkStore, p.checkRules, p.checkPlans, p.checkHeaders, p.checkResponses, p.completeLogin} {
 		if err := check(); err != nil {
 			return err
 		}

@@ -23,6 +23,23 @@ func JSON(w io.Writer, r *evidence.Result) error {
 // Discovery writes what discover found, as JSON.
 func Discovery(w io.Writer, r *discover.Result) error { return encode(w, r) }
 
+// A Plan is what a dry run shows.
+type Plan struct {
+	Version int `json:"version"`
+	// Requests is the most that would be sent, or 0 for a load that only Duration bounds.
+	Requests int64           `json:"requests"`
+	Duration evidence.Micros `json:"duration_us"`
+	// Remote says that the target is not on loopback.
+	Remote bool     `json:"remote"`
+	Lines  []string `json:"plan"`
+}
+
+// DryRun writes a plan as JSON.
+func DryRun(w io.Writer, p Plan) error {
+	p.Version = evidence.Version
+	return encode(w, p)
+}
+
 func encode[T any](w io.Writer, whole T) error {
 	var b strings.Builder
 	encoder := json.NewEncoder(&b)

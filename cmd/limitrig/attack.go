@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -11,7 +10,6 @@ import (
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
-	"github.com/limitrig/limitrig/report"
 	"github.com/limitrig/limitrig/scenarios"
 	"github.com/limitrig/limitrig/sim/attack"
 	"github.com/limitrig/limitrig/sim/recording"
@@ -22,7 +20,6 @@ type attackFlags struct {
 	settings
 	load                   loadFlags
 	target                 targetFlags
-	allow                  []string
 	outageStart, outageEnd string
 	record                 string
 }
@@ -46,9 +43,10 @@ A violation is reported only when no timing of the requests can explain it.`,
 	f.load.addFlags(cmd)
 	addJudgeFlags(cmd, &f.target.Options)
 	flags := cmd.Flags()
+	flags.Lookup("budget").Usage = "send at most this many requests; the default is for probes alone"
 	flags.StringSliceVar(&f.target.Only, "only", nil, "make only these `CHECKS`, and count")
 	flags.BoolVar(&f.target.Quick, "quick", false, "leave out the probes that have to wait")
-	flags.StringSliceVar(&f.allow, "allow", nil, "also send probes that need consent: a `LIST` of global, quota, invalid-keys, paths")
+	flags.StringSliceVar(&f.target.allow, "allow", nil, "also send probes that need consent: a `LIST` of global, quota, invalid-keys, paths")
 	flags.StringVar(&f.record, "record", "", "write every exchange to this `FILE`, for limitrig check")
 	flags.StringVar(&f.outageStart, "outage-start", "", "a shell `COMMAND` that takes the target's store down")
 	flags.StringVar(&f.outageEnd, "outage-end", "", "a shell `COMMAND` that brings the store back")
@@ -62,16 +60,13 @@ func addJudgeFlags(cmd *cobra.Command, o *conform.Options) {
 	flags.IntVar(&o.Replicas, "replicas", 1, "how many separate counters may stand behind one URL")
 	flags.BoolVar(&o.Exclusive, "exclusive", false, "nobody else uses the identities given")
 	flags.BoolVar(&o.Strict, "strict", false, "fail if a check is skipped")
-	flags.StringSliceVar(&o.Ignore, "skip", nil, "leave out these `CHECKS`")
+	flags.StringSliceVar(&o.Ignore, "skip", nil, "leave out these `CHECKS`, or a rule as rule:NAME")
 	durationVar(cmd, &o.Tolerance, "tolerance", conform.DefaultTolerance, "how far behind the truth the server's clock may read")
 }
 
 // A campaign is probes or load, planned.
 type campaign struct {
-	plan interface {
-		Describe(w io.Writer, detail bool)
-		Remote() bool
-	}
+	proposal
 	run func(*recording.Writer) (*evidence.Result, error)
 }
 
@@ -80,12 +75,7 @@ func (f *attackFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if f.target.dryRun {
-		c.plan.Describe(cmd.OutOrStdout(), true)
-		return nil
-	}
-	c.plan.Describe(cmd.ErrOrStderr(), false)
-	if err := f.target.confirm(cmd, c.plan.Remote()); err != nil {
+	if approved, err := f.target.approve(cmd, c.proposal, f.json); !approved {
 		return err
 	}
 	record, err := recording.Create(f.record)
@@ -113,18 +103,28 @@ func (f *attackFlags) plan(cmd *cobra.Command, ref string) (*campaign, error) {
 		return nil, err
 	}
 	if isLoad {
-		plan, err := f.load.plan(cmd, f.target.Config)
-		return &campaign{plan, func(record *recording.Writer) (*evidence.Result, error) {
-			plan.Record = record
-			return f.load.run(cmd, plan)
-		}}, err
+		return f.planLoad(cmd)
 	}
 	plan, err := attack.NewPlan(f.target.Config)
-	return &campaign{plan, func(record *recording.Writer) (*evidence.Result, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &campaign{proposal{plan.Describe, int64(plan.Requests), plan.Duration, plan.Remote()}, func(record *recording.Writer) (*evidence.Result, error) {
 		plan.Record = record
 		result, _ := plan.Run(cmd.Context())
 		return result, nil
-	}}, err
+	}}, nil
+}
+
+func (f *attackFlags) planLoad(cmd *cobra.Command) (*campaign, error) {
+	plan, err := f.load.plan(cmd, f.target.Config)
+	if err != nil {
+		return nil, err
+	}
+	return &campaign{proposal{plan.Describe, plan.Requests, plan.Duration, plan.Remote()}, func(record *recording.Writer) (*evidence.Result, error) {
+		plan.Record = record
+		return f.load.run(cmd, plan)
+	}}, nil
 }
 
 // loadPolicy loads any scenario too, since each is checked against the other.
@@ -156,17 +156,13 @@ func (f *attackFlags) configure(cmd *cobra.Command, ref string) error {
 	if err := within("replicas", t.Replicas, mostReplicas); err != nil {
 		return err
 	}
-	if err := t.complete(p); err != nil {
+	if err := t.complete(cmd, p); err != nil {
 		return err
 	}
 	inputs := slices.Concat(inputsOf(f.load.config.Scenario, p), t.files(), []string{f.load.targets})
 	if err := cmp.Or(checkWritable("record", f.record, inputs), f.check(append(inputs, f.record)...)); err != nil {
 		return err
 	}
-	for _, permit := range f.allow {
-		t.Allow = append(t.Allow, attack.Permit(permit))
-	}
 	t.StartOutage, t.EndOutage = shell(cmd, f.outageStart), shell(cmd, f.outageEnd)
-	t.Progress = func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), report.Plain(line)) }
 	return nil
 }

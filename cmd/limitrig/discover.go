@@ -7,18 +7,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/report"
-	"github.com/limitrig/limitrig/sim/attack"
 	"github.com/limitrig/limitrig/sim/discover"
 )
 
 type discoverFlags struct {
 	target              targetFlags
 	keyHeader, ipHeader string
-	allow               []string
 	output              string
+	login               int64
 	json                bool
 }
 
@@ -39,7 +39,8 @@ The exit status is 3 if anything stays in doubt; the file then says what.`,
 	flags.Lookup("identities").Usage = "take the callers from this `FILE`"
 	flags.StringVar(&f.keyHeader, "key-header", "", "the `NAME` of the header that carries the key (default: the one given with -H, or X-API-Key)")
 	flags.StringVar(&f.ipHeader, "ip-header", "X-Forwarded-For", "the `NAME` of the forwarding header")
-	flags.StringSliceVar(&f.allow, "allow", nil, "`global`: go on, off loopback, when different callers share the counter")
+	flags.Int64Var(&f.login, "login", 0, "the URL is a login, and answers the wrong password that it is sent with this `STATUS`")
+	flags.StringSliceVar(&f.target.allow, "allow", nil, "`global`: go on, off loopback, when different callers share the counter")
 	flags.StringVarP(&f.output, "output", "o", "", "write the policy to this `FILE` instead")
 	flags.BoolVar(&f.json, "json", false, "print JSON instead of the policy")
 	durationVar(cmd, &f.target.Tolerance, "tolerance", conform.DefaultTolerance, "how far behind the truth the server's clock may read")
@@ -51,12 +52,8 @@ func (f *discoverFlags) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	if f.target.dryRun {
-		plan.Describe(cmd.OutOrStdout())
-		return nil
-	}
-	plan.Describe(cmd.ErrOrStderr())
-	if err := f.target.confirm(cmd, plan.Remote()); err != nil {
+	describe := func(w io.Writer, _ bool) { plan.Describe(w) }
+	if approved, err := f.target.approve(cmd, proposal{describe, int64(plan.Budget), plan.MaxDuration, plan.Remote()}, f.json); !approved {
 		return err
 	}
 	result := plan.Run(cmd.Context())
@@ -79,16 +76,18 @@ func (f *discoverFlags) plan(cmd *cobra.Command) (*discover.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := t.complete(blank); err != nil {
+	if cmd.Flags().Changed("login") {
+		blank.Identify.Login = &policies.Login{Paths: []policies.Pattern{"/**"}, Status: f.login}
+		if err := blank.Identify.Login.Check(blank); err != nil {
+			return nil, fmt.Errorf("--login: %w", err)
+		}
+	}
+	if err := t.complete(cmd, blank); err != nil {
 		return nil, err
 	}
 	if err := checkWritable("output", f.output, t.files()); err != nil {
 		return nil, err
 	}
-	for _, permit := range f.allow {
-		t.Allow = append(t.Allow, attack.Permit(permit))
-	}
-	t.Progress = func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), report.Plain(line)) }
 	return discover.NewPlan(t.Config)
 }
 

@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/net/http/httpguts"
@@ -16,6 +18,8 @@ import (
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/policies/yamlfile"
 	"github.com/limitrig/limitrig/reference/conform"
+	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/report"
 	"github.com/limitrig/limitrig/sim/attack"
 	"github.com/limitrig/limitrig/sim/send"
 )
@@ -23,7 +27,7 @@ import (
 // targetFlags say what to send, and how much. Every command that sends has them.
 type targetFlags struct {
 	attack.Config
-	headers, mint            []string
+	headers, mint, allow     []string
 	body, identities         string
 	ca, cert, certKey, proxy string
 	yes, dryRun              bool
@@ -31,13 +35,13 @@ type targetFlags struct {
 
 func (f *targetFlags) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.URLs, "url", nil, "the `URL` to request; repeat it for each replica, or for other paths")
-	flags.StringVarP(&f.Method, "method", "X", http.MethodGet, "the HTTP `METHOD`")
+	flags.StringArrayVar(&f.URLs, "url", nil, "the `URL` to request; repeat it for each replica, or for other requests, as in 'POST /login'")
+	flags.StringVarP(&f.Method, "method", "X", "", "the HTTP `METHOD` of each URL that names none (default GET)")
 	flags.StringArrayVarP(&f.headers, "header", "H", nil, "send a header, as `'Name: value'`; ${NAME} is read from the environment")
-	flags.StringVar(&f.body, "body", "", "send this `FILE` as the body")
+	flags.StringVar(&f.body, "body", "", "send this `FILE` as the body; ${NAME} is read from the environment")
 	flags.StringVar(&f.identities, "identities", "", "take the callers, and further requests, from this `FILE`")
 	flags.StringSliceVar(&f.mint, "mint", nil, "make up callers: a `LIST` of key, if the target accepts any, and ip, if it believes the forwarding header")
-	flags.IntVar(&f.Budget, "budget", attack.DefaultBudget, "send at most this many requests; load has no default")
+	flags.IntVar(&f.Budget, "budget", attack.DefaultBudget, "send at most this many requests")
 	durationVar(cmd, &f.MaxDuration, "max-duration", attack.DefaultMaxDuration, "probe for at most this long")
 	durationVar(cmd, &f.Timeout, "timeout", conform.DefaultTimeout, "wait this long for each response")
 	flags.StringVar(&f.ca, "ca", "", "trust the authorities in this PEM `FILE`, in place of the system's")
@@ -58,8 +62,11 @@ func (f *targetFlags) files() []string {
 const maxBody = 256 << 20
 
 // complete fills in the configuration, for a policy.
-func (f *targetFlags) complete(p *policies.Policy) (err error) {
-	f.Policy = p
+func (f *targetFlags) complete(cmd *cobra.Command, p *policies.Policy) (err error) {
+	f.Policy, f.Progress = p, func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), report.Plain(line)) }
+	for _, permit := range f.allow {
+		f.Allow = append(f.Allow, attack.Permit(permit))
+	}
 	if err := within("budget", f.Budget, 1<<40); err != nil {
 		return err
 	}
@@ -116,6 +123,32 @@ func addHeader(header http.Header, line string) error {
 	}
 	header.Add(name, value)
 	return err
+}
+
+// A proposal is a run that is planned, and has sent nothing.
+type proposal struct {
+	describe func(w io.Writer, detail bool)
+	requests int64
+	duration time.Duration
+	remote   bool
+}
+
+// approve shows a plan, and reports whether to carry it out.
+func (f *targetFlags) approve(cmd *cobra.Command, p proposal, asJSON bool) (bool, error) {
+	switch {
+	case !f.dryRun:
+		p.describe(cmd.ErrOrStderr(), false)
+		err := f.confirm(cmd, p.remote)
+		return err == nil, err
+	case !asJSON:
+		p.describe(cmd.OutOrStdout(), true)
+		return false, nil
+	}
+	var text strings.Builder
+	p.describe(&text, true)
+	return false, report.DryRun(cmd.OutOrStdout(), report.Plan{
+		Requests: p.requests, Duration: evidence.FromDuration(p.duration), Remote: p.remote, Lines: strings.Split(strings.TrimSpace(text.String()), "\n"),
+	})
 }
 
 // confirm asks before anything is sent to a host other than loopback.

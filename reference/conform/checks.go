@@ -53,6 +53,9 @@ func Checks(f *wire.Format) []string {
 // the policy lacks.
 func Respell(p *policies.Policy, names []string) error {
 	known := Checks(wire.New(reference.New(p)))
+	for _, rule := range p.Rules {
+		known = append(known, RuleCheck(rule.Name))
+	}
 	for i, name := range names {
 		at := slices.IndexFunc(known, func(check string) bool { return strings.EqualFold(check, name) })
 		if at < 0 {

@@ -60,6 +60,8 @@ func classifyStatus(p *policies.Policy, x *evidence.Exchange, unauthorized bool)
 		return Unauthorized
 	case status == http.StatusTooManyRequests || status >= http.StatusMultipleChoices && p.RejectsWith(status):
 		return Rejected
+	case p.Identify.Login.TurnsDown(x.Path, x.Status):
+		return Admitted
 	case unauthorized, status < 200, status/100 == 3, status >= 500, status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return Unknown
 	case x.Probe == CheckSpelling && status >= 400: // This spelling missed the route.

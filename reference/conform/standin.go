@@ -26,7 +26,7 @@ func (j *judge) standIn(base reading) int {
 		switch c := (candidate{x.Rule, x.Status}); {
 		case Classify(j.policy, x, false) == Rejected:
 			rejects[x.Rule] = true
-		case x.Status/100 == 2:
+		case x.Status/100 == 2, j.policy.Identify.Login.TurnsDown(x.Path, x.Status):
 			admitted = true
 		case x.Status >= 400 && admitted:
 			if admitted, runs[c] = false, runs[c]+1; runs[c] == 2 {

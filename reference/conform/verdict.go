@@ -21,6 +21,8 @@ type verdict struct {
 	unrefused bool
 	// unfilled names the rules that never showed their capacity.
 	unfilled []string
+	// coverage is a sentence that says how many rules were tested.
+	coverage string
 }
 
 // decide works from two passes: sole takes the run to be all the traffic there
@@ -71,9 +73,10 @@ func (j *judge) decide(sole, proven *pass) *verdict {
 	if extra := sole.tolerance - micros(evidence.FromDuration(j.Tolerance)); extra > 0 {
 		v.notes = append(v.notes, fmt.Sprintf("The replicas' clocks may be up to %s apart, so times are judged no more finely.", evidence.Micros(extra)))
 	}
+	v.addUntested(sole)
 	for i := range v.checks {
 		if c := &v.checks[i]; slices.Contains(j.Ignore, c.Name) {
-			c.Outcome, c.Detail = evidence.Skipped, "left out on request"
+			c.Outcome, c.Detail = evidence.Skipped, LeftOut
 		}
 	}
 	return v
@@ -210,7 +213,7 @@ func (v *verdict) conclude() (evidence.Verdict, string) {
 	}
 	passed, skipped, undecided := with(evidence.Passed), with(evidence.Skipped), with(evidence.Undecided)
 	isCount := func(c evidence.Check) bool { return c.Name == CheckCount }
-	unasked := slices.DeleteFunc(slices.Clone(skipped), func(c evidence.Check) bool { return slices.Contains(v.Ignore, c.Name) })
+	unasked := slices.DeleteFunc(slices.Clone(skipped), func(c evidence.Check) bool { return c.Detail == LeftOut })
 	switch {
 	case len(v.findings) > 0:
 		return evidence.Fail, Summarise(v.findings)
@@ -230,7 +233,7 @@ func (v *verdict) conclude() (evidence.Verdict, string) {
 				v.checks[i].Outcome, v.checks[i].Detail = evidence.Failed, "skipped, under --strict: "+c.Detail
 			}
 		}
-		return evidence.Fail, fmt.Sprintf("Under --strict a skipped check fails, and %s was skipped: %s", unasked[0].Name, sentence(unasked[0].Detail))
+		return evidence.Fail, strictSummary(unasked)
 	}
 	if v.unfilled != nil {
 		return evidence.Pass, fmt.Sprintf("The target follows the policy as far as this shows, but the whole capacity of %s was not seen at once; the probes test that.", strings.Join(v.unfilled, " and "))
@@ -238,7 +241,7 @@ func (v *verdict) conclude() (evidence.Verdict, string) {
 	if v.Load && v.unrefused {
 		return evidence.Pass, "The load stayed under the limit, so no refusal was tested; the target follows the policy as far as that shows."
 	}
-	return evidence.Pass, fmt.Sprintf("The target follows the policy in all %d checks that ran; %d skipped.", len(passed), len(skipped))
+	return evidence.Pass, fmt.Sprintf("The target follows the policy in all %d checks that ran; %d skipped. %s", len(passed), len(skipped), v.coverage)
 }
 
 // Summarise gives the summary of a run that failed.

@@ -155,6 +155,9 @@ func worstCase(l limit) string {
 func explainPolicy(p *policies.Policy) (notes []string) {
 	if key := p.Identify.Key; key != nil {
 		place := cmp.Or(labelled("header", key.Header), labelled("query parameter", key.Query), labelled("cookie", key.Cookie))
+		if key.Scheme != "" || strings.EqualFold(key.Header, "Authorization") {
+			place += ", after " + cmp.Or(key.Scheme, "no scheme (for Bearer, add scheme: Bearer)")
+		}
 		notes = append(notes, fmt.Sprintf("The key is read from the %s. Requests without one %s.", place, map[policies.MissingKey]string{
 			policies.MissingShared: "share one counter", policies.MissingSkip: "skip the rules counted by key", policies.MissingUnauthorized: "get 401",
 		}[p.Identify.MissingKey]))

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -47,7 +46,8 @@ var Permits = []Permit{AllowGlobal, AllowQuota, AllowInvalidKeys, AllowPaths}
 // Config describes a run. Policy and URLs are required.
 type Config struct {
 	Policy *policies.Policy
-	// URLs that differ only in their host are replicas. No other is ever requested,
+	// Each of URLs may follow a method of its own, and after the first a path will do.
+	// Those that differ only in their host are replicas. No other is ever requested,
 	// but for AllowPaths and the request templates of Identities.
 	URLs   []string
 	Method string
@@ -95,8 +95,6 @@ func (c *Config) tell(format string, args ...any) {
 	}
 }
 
-func (c *Config) warn(format string, args ...any) { c.tell("Warning: "+format+".", args...) }
-
 func (c *Config) check() error {
 	p := c.Policy
 	switch {
@@ -118,17 +116,4 @@ func (c *Config) check() error {
 		}
 	}
 	return nil
-}
-
-// parseURL quotes nothing of a URL in its errors, as it may hold a secret.
-func parseURL(text string) (*url.URL, error) {
-	u, err := url.Parse(strings.TrimSpace(text))
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || strings.HasSuffix(u.Host, ":") {
-		return nil, errors.New("--url: this is not an http or https URL; write one such as http://127.0.0.1:8080/v1/things")
-	}
-	if u.Path == "" {
-		u.Path = "/"
-	}
-	u.Fragment, u.Host = "", strings.ToLower(u.Host)
-	return u, nil
 }

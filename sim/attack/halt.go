@@ -18,19 +18,26 @@ func OutOfTime(limit time.Duration) error {
 // Unfit says why a target's first answer rules out probing it, or returns nil.
 func Unfit(target string, x *evidence.Exchange, kind conform.Kind) error {
 	switch status := x.Status; {
-	case kind == conform.Rejected:
+	case kind == conform.Rejected, kind == conform.Admitted && status != http.StatusNotFound:
 	case status == 0:
 		return halt(fmt.Sprintf("%s could not be reached: %s.", target, x.Error))
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return halt(fmt.Sprintf("%s refused the credentials with status %d. Check -H or --identities; --mint needs a target that accepts any key.", target, status))
+	case refusesCredentials(status):
+		return halt(fmt.Sprintf("%s refused the credentials with status %d. Check -H or --identities; --mint needs a target that accepts any key. %s To discover a login's limit, pass --login %[2]d.",
+			target, status, conform.LoginRemedy(x.Path, status)))
 	case status/100 == 3:
 		return halt(fmt.Sprintf("%s answered %d, and redirects are not followed. Give the final URL.", target, status))
 	case status/100 == 2 && kind == conform.Unknown:
 		return halt(fmt.Sprintf("%s was answered from a cache, so the limiter may not see it. Give a URL that is not cached.", target))
+	case status >= http.StatusInternalServerError:
+		return halt(fmt.Sprintf("%s answered %d, so the target or its backend is failing. Run again once it is up.", target, status))
 	case status == http.StatusNotFound || kind == conform.Unknown:
 		return halt(fmt.Sprintf("%s answered %d, which says nothing of its limiter. Check the URL and the method.", target, status))
 	}
 	return nil
+}
+
+func refusesCredentials(status int) bool {
+	return status == http.StatusUnauthorized || status == http.StatusForbidden
 }
 
 // Troubles says which of the latest 64 responses were failures, one bit each.

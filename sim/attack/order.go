@@ -79,7 +79,7 @@ func (s shape) changed(p *policies.Policy, o *Order) *shape {
 	if o.Target != nil {
 		s.method, u.Path, u.RawPath = o.Method, o.Target.Path, o.Target.RawPath
 		u.RawQuery = strings.Trim(o.Target.RawQuery+"&"+u.RawQuery, "&")
-		if s.method == http.MethodGet || s.method == http.MethodHead {
+		if reads(s.method) {
 			s.body = nil
 		}
 	}

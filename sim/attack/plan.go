@@ -64,6 +64,7 @@ func NewPlan(config Config) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.warnIfKeyless()
 	p.findSubjects()
 	p.callers.minted = 0 // Those so far were only for planning.
 	for _, s := range p.subjects {
@@ -98,6 +99,7 @@ func newEmptyPlan(config Config) (*Plan, error) {
 		hidden.AddURL(p.Proxy)
 	}
 	p.Scrub = hidden.Scrubber(p.Policy)
+	p.warnOfSlips()
 	return p, nil
 }
 
@@ -106,8 +108,15 @@ func (p *Plan) selectChecks() error {
 	if err := cmp.Or(p.Check(p.Policy), conform.Respell(p.Policy, p.Only)); err != nil {
 		return err
 	}
+	isRule := func(name string) bool { return strings.HasPrefix(name, conform.RuleCheck("")) }
+	for _, rule := range p.Policy.Rules {
+		if name := conform.RuleCheck(rule.Name); slices.ContainsFunc(p.Only, isRule) && !slices.Contains(p.Only, name) {
+			p.Ignore = append(p.Ignore, name)
+		}
+	}
+	checks := slices.DeleteFunc(slices.Clone(p.Only), isRule)
 	for _, name := range conform.Checks(p.format) {
-		if p.Only != nil && name != conform.CheckCount && !slices.Contains(p.Only, name) {
+		if len(checks) > 0 && name != conform.CheckCount && !slices.Contains(checks, name) {
 			p.Ignore = append(p.Ignore, name)
 		}
 	}
@@ -132,7 +141,7 @@ func (p *Plan) fit() {
 		switch {
 		case probe.skip != "":
 		case slices.Contains(p.Ignore, probe.check):
-			probe.skip = "left out on request"
+			probe.skip = conform.LeftOut
 		case p.Quick && (probe.wait > time.Second/2 || !s.minted && slices.ContainsFunc(p.subjects, func(s *subject) bool { return s.minted && s.skip == "" })):
 			probe.skip = "it has to wait; leave out --quick"
 		case likely+probe.requests > p.Budget:

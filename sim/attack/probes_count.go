@@ -129,7 +129,7 @@ func (p *Plan) replicasProbe(s *subject) *probe {
 	replicas := len(s.shape.urls)
 	probe := &probe{check: conform.CheckReplicas, stage: main, requests: replicas * p.drainRequests(s)}
 	if replicas < 2 {
-		probe.skip = "it needs a URL for each replica; repeat --url"
+		probe.skip = "it needs a URL for each replica; repeat --url, or with one instance pass --skip replicas"
 		return probe
 	}
 	if p.Policy.Store.Scope == policies.PerReplica {

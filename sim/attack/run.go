@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -130,12 +129,7 @@ func (r *run) stageOf(probe *probe) stage {
 func (r *run) whyNoSubject() string {
 	c := call{caller: r.callers.mint(r.callers.supplied[0], r.callers.everything(false)), shape: r.shapes[0]}
 	if r.ticket(c).Unauthorized {
-		key := r.Policy.Identify.Key
-		place := strings.TrimSpace(fmt.Sprintf("-H '%s: %s", key.Header, key.Scheme)) + " KEY'"
-		if key.Header == "" {
-			place = "the query parameter or cookie " + key.Query + key.Cookie
-		}
-		return "Nothing could be checked: the policy gives this request a 401. Pass a key with " + place + " or --identities, or use --mint key."
+		return "Nothing could be checked: the policy gives this request a 401. " + r.keyAdvice() + "."
 	}
 	return "Nothing could be checked: no rule of the policy counts this request. Check the URL and the key, or name the rule with --rule."
 }
@@ -158,6 +152,9 @@ func (r *run) preflight() {
 			return
 		}
 		if err := Unfit(c.shape.method+" "+secret.Display(c.shape.urls[c.replica]), answer.Exchange, answer.kind); err != nil {
+			if advice := r.schemeAdvice(); advice != "" && refusesCredentials(answer.Status) {
+				err = halt(fmt.Sprintf("The target answered %d, and %s.", answer.Status, advice))
+			}
 			r.stop(err)
 		} else if answer.kind != conform.Rejected {
 			r.statuses[c.shape] = answer.Status

@@ -2,7 +2,6 @@ package attack
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -16,7 +15,6 @@ import (
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/reference/wire"
-	"github.com/limitrig/limitrig/sim/secret"
 )
 
 // A shape is one of the requests that the user gave.
@@ -57,79 +55,6 @@ type call struct {
 type twist struct {
 	name  string
 	apply func(r *http.Request, n int)
-}
-
-// readShapes groups the URLs by what they ask for, and adds the templates.
-func (p *Plan) readShapes(hidden secret.Set) error {
-	header := p.Header.Clone()
-	if header == nil {
-		header = http.Header{}
-	}
-	for name, values := range header {
-		for _, value := range values {
-			hidden.AddHeader(name, value)
-		}
-	}
-	p.Body = []byte(p.readBody(string(p.Body), header, hidden))
-	for i := range p.Listed {
-		s, err := p.listedShape(&p.Listed[i], header, hidden)
-		if p.shapes = append(p.shapes, s); err != nil {
-			return err
-		}
-	}
-	for _, text := range p.URLs {
-		u, err := p.readURL(text, hidden)
-		if err != nil {
-			return err
-		}
-		i := slices.IndexFunc(p.shapes, func(s *shape) bool { return s.urls[0].RequestURI() == u.RequestURI() })
-		if i < 0 {
-			i, p.shapes = len(p.shapes), append(p.shapes, &shape{method: strings.ToUpper(cmp.Or(p.Method, http.MethodGet)), header: header, body: p.Body})
-		}
-		if !slices.ContainsFunc(p.shapes[i].urls, func(other *url.URL) bool { return other.Host == u.Host }) {
-			p.shapes[i].urls = append(p.shapes[i].urls, u)
-		}
-	}
-	if _, err := http.NewRequest(p.shapes[0].method, "/", http.NoBody); err != nil {
-		return fmt.Errorf("--method: %q is not an HTTP method; write one such as POST", p.Method)
-	}
-	if p.Identities != nil {
-		for i := range p.Identities.Requests {
-			p.shapes = append(p.shapes, p.templateShape(&p.Identities.Requests[i], hidden))
-		}
-	}
-	return nil
-}
-
-// readURL notes the replica and the secrets of a URL.
-func (p *Plan) readURL(text string, hidden secret.Set) (*url.URL, error) {
-	u, err := parseURL(text)
-	if err != nil {
-		return nil, err
-	}
-	hidden.AddURL(u)
-	if origin := u.Scheme + "://" + u.Host; !slices.Contains(p.origins, origin) {
-		p.origins = append(p.origins, origin)
-	}
-	return u, nil
-}
-
-func (p *Plan) templateShape(t *policies.RequestTemplate, hidden secret.Set) *shape {
-	first := p.shapes[0]
-	s := &shape{method: string(t.Method), header: first.header.Clone(), template: t}
-	for name, value := range t.Headers {
-		s.header.Set(name, value)
-		hidden.AddHeader(name, value)
-	}
-	s.body = []byte(p.readBody(t.Body, s.header, hidden))
-	for _, base := range first.urls {
-		u := *base
-		if t.Path != "" {
-			u.Path, u.RawPath = t.Path, ""
-		}
-		s.urls = append(s.urls, &u)
-	}
-	return s
 }
 
 // build returns the request for a call, and the exchange that will record it.

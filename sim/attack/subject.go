@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/limitrig/limitrig/reference"
+	"github.com/limitrig/limitrig/reference/conform"
 )
 
 // A subject is a rule to test, with a request that meets it.
@@ -44,10 +45,10 @@ func (p *Plan) findSubjects() {
 		if invalid && p.Policy.Identify.Key == nil {
 			break
 		}
-		for _, shape := range p.shapes {
-			for _, base := range p.callers.supplied {
-				if !shape.refused() {
-					p.addSubjects(shape, base, invalid)
+		for _, refused := range []bool{false, true} { // A request that the backend turns down is the last resort.
+			for _, shape := range p.shapes {
+				for i := 0; i < len(p.callers.supplied) && shape.refused() == refused; i++ {
+					p.addSubjects(shape, p.callers.supplied[i], invalid)
 				}
 			}
 		}
@@ -65,7 +66,7 @@ func (p *Plan) addSubjects(shape *shape, base *caller, invalid bool) {
 	for i, c := range one.Charges {
 		known := slices.IndexFunc(p.subjects, func(s *subject) bool { return s.Rule == c.Limit.Rule })
 		if c.Gate || c.Limit.Role != reference.Allowance || known >= 0 && (p.subjects[known].skip == "" || invalid) ||
-			p.Rule != "" && c.Limit.Rule.Name != p.Rule {
+			p.Rule != "" && c.Limit.Rule.Name != p.Rule || shape.refused() && c.Limit.Rule.Refund {
 			continue
 		}
 		s := &subject{Limit: c.Limit, shape: shape, base: base, invalid: invalid, minted: c.Name != another.Charges[i].Name, cost: c.Cost}
@@ -101,6 +102,8 @@ func (p *Plan) survey(s *subject, one, another *reference.Ticket, own int) {
 		}
 	}
 	switch {
+	case slices.Contains(p.Ignore, conform.RuleCheck(s.Rule.Name)):
+		s.skip = conform.LeftOut
 	case s.Concurrent:
 		s.skip = "no response shows how long the backend held its request, so only load can test it; use --rate"
 	case s.invalid && !p.allows(AllowInvalidKeys):

@@ -36,7 +36,8 @@ type Options struct {
 	// Policy is a built-in name or a path, and Set its changes, as RULE.FIELD=VALUE.
 	Policy string
 	Set    []string
-	// Paths are requested, each with any query; "/" if there are none.
+	// Paths are requested, each with any query and after any method of its own, as in
+	// "POST /login"; "/" if there are none.
 	Paths  []string
 	Method string
 	Header http.Header
@@ -143,11 +144,12 @@ func (o *Options) config() (config attack.Config, err error) {
 	if config.Policy, err = policies.Load(o.Policy, settings...); err != nil {
 		return config, err
 	}
-	for _, path := range o.Paths {
+	for _, text := range o.Paths {
+		method, path := attack.SplitMethod(text)
 		if _, err := url.ParseRequestURI(path); err != nil || !strings.HasPrefix(path, "/") {
 			return config, fmt.Errorf("in Paths, %q is not a path; write one such as /v1/things", path)
 		}
-		config.URLs = append(config.URLs, "http://"+host+path)
+		config.URLs = append(config.URLs, method+" http://"+host+path)
 	}
 	if config.URLs == nil {
 		config.URLs = []string{"http://" + host + "/"}

@@ -85,8 +85,11 @@ func (r *run) write(result *Result, found *finding) File {
 func (r *run) writeIdentify(p *page) {
 	identify := r.Policy.Identify
 	keyed := r.MintKey || r.client.Supplied()[0].Attributes[policies.AttrKey] != ""
-	if keyed || r.keying.hop != "" {
+	if keyed || r.keying.hop != "" || identify.Login != nil {
 		p.WriteString("\nidentify:\n")
+	}
+	if identify.Login != nil {
+		fmt.Fprintf(p, "  login: {paths: %s, status: %d}\n", quote(r.Scrub(r.lanes[0].waves[0].exchanges[0].Path)), identify.Login.Status)
 	}
 	if keyed {
 		fmt.Fprintf(p, "  key: %s\n", keySource(identify.Key.Header, identify.Key.Scheme))

@@ -113,7 +113,7 @@ func (t *traffic) trip() micros {
 func (t *traffic) blur() micros { return evidence.FromDuration(t.Tolerance) + t.trip() }
 
 func (t *traffic) classify(x *evidence.Exchange) conform.Kind {
-	kind := conform.Classify(&policies.Policy{Rejection: policies.Response{Status: int64(t.refusal)}}, x, false)
+	kind := conform.Classify(&policies.Policy{Identify: t.Policy.Identify, Rejection: policies.Response{Status: int64(t.refusal)}}, x, false)
 	if kind == conform.Admitted && x.Status >= http.StatusBadRequest && t.usual != 0 && x.Status != t.usual {
 		return conform.Unknown
 	}

@@ -46,6 +46,7 @@ func NewPlan(config Config) (*Plan, error) {
 	if p.client, err = attack.NewClient(p.Config.Config); err != nil {
 		return nil, err
 	}
+	p.client.WarnIfKeyless()
 	p.Options, p.targets = p.client.Config().Options, p.client.Targets()
 	if p.Scenario != nil {
 		err = p.planScenario()

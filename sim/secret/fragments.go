@@ -31,8 +31,6 @@ var folded = func() (table [256]byte) {
 // then drops the first byte, and adds c.
 func (g gram) then(c byte) gram { return g<<8 | gram(folded[c]) }
 
-func (g gram) slot() uint16 { return uint16(g * 0x9E3779B97F4A7C15 >> 48) }
-
 func grams(text string, visit func(gram)) {
 	var g gram
 	for i := range len(text) {
@@ -46,12 +44,12 @@ func grams(text string, visit func(gram)) {
 type index struct {
 	// encoded holds every gram, and says whether it is base64 or hex.
 	encoded map[gram]bool
-	// taken spares most grams of a text the map.
-	taken [1 << 16]bool
+	// sieve has a bit set for each, and spares most grams of a text the map.
+	sieve []uint64
 }
 
 func (x *index) add(text string, encoded bool) {
-	grams(text, func(g gram) { x.encoded[g], x.taken[g.slot()] = encoded, true })
+	grams(text, func(g gram) { x.encoded[g] = encoded })
 }
 
 // addSecret covers a secret in its spellings, and wherever it stands in what a
@@ -69,7 +67,20 @@ func (x *index) addSecret(secret string, spellings []string) {
 	}
 }
 
-func (x *index) remove(text string) { grams(text, func(g gram) { delete(x.encoded, g) }) }
+// seal leaves out what is public, and makes the index ready.
+func (x *index) seal(public string) {
+	grams(public, func(g gram) { delete(x.encoded, g) })
+	x.sieve = make([]uint64, 1+len(x.encoded))
+	for g := range x.encoded {
+		word, bit := x.slot(g)
+		*word |= bit
+	}
+}
+
+func (x *index) slot(g gram) (word *uint64, bit uint64) {
+	hash := uint64(g * 0x9E3779B97F4A7C15)
+	return &x.sieve[hash>>32*uint64(len(x.sieve))>>32], 1 << (hash >> 26 % 64)
+}
 
 // A span is text[from:to].
 type span struct{ from, to int }
@@ -79,7 +90,8 @@ func (x *index) find(text string) (found []span) {
 	var g gram
 	var run span // of grams that follow each other
 	for i := range len(text) {
-		if g = g.then(text[i]); !x.taken[g.slot()] || i < gramSize-1 {
+		g = g.then(text[i])
+		if word, bit := x.slot(g); *word&bit == 0 || i < gramSize-1 {
 			continue
 		}
 		encoded, known := x.encoded[g]

@@ -102,7 +102,7 @@ func (s Set) Scrubber(p *policies.Policy) func(string) string {
 				base64.RawStdEncoding.EncodeToString([]byte(secret)), hex.EncodeToString([]byte(secret)))
 		}
 	}
-	fragments.remove(public)
+	fragments.seal(public)
 	slices.SortFunc(whole, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	var pairs []string
 	for _, form := range slices.Compact(whole) {
