@@ -37,7 +37,7 @@ func Parse(source yamlfile.Source, settings ...Setting) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.Files = files
+	p.Files, p.Settings = files, settings
 	return p, p.checkAlternatives()
 }
 

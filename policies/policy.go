@@ -36,6 +36,8 @@ type Policy struct {
 
 	Assumed map[string]*Assumption `yaml:"assumed" doc:"Values of this file that the specification does not give, by dotted path."`
 
+	// Settings are those that it was loaded with.
+	Settings []Setting
 	// Reading lists the alternatives in force, in a policy from Readings.
 	Reading []string
 	// Files lists the paths that Load read: the policy's own, and those that it extends.

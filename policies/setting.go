@@ -17,6 +17,8 @@ type Setting struct {
 	Value *yamlfile.Node
 	// KeepPlans leaves the plans their own values. Otherwise a rule's holds on them all.
 	KeepPlans bool
+	// Text is the value as it was given to --set.
+	Text string
 }
 
 // ParseSetting reads the argument of --set.
@@ -26,7 +28,7 @@ func ParseSetting(argument string) (Setting, error) {
 		return Setting{}, fmt.Errorf("--set %s: the value is missing; write RULE.FIELD=VALUE, such as organisation.limit=10", yamlfile.Quote(argument))
 	}
 	value, err := yamlfile.ParseArgument("--set "+argument, text)
-	return Setting{Path: strings.TrimSpace(path), Value: value}, err
+	return Setting{Path: strings.TrimSpace(path), Value: value, Text: strings.TrimSpace(text)}, err
 }
 
 // decodeWith applies the settings to tree, and decodes it.

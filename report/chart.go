@@ -63,7 +63,7 @@ func charts(r *evidence.Result) []chart {
 	violated, clean := bandCharts(r)
 	lead := min(len(violated), 1)
 	return slices.Concat(violated[:lead], tradeOffCharts(r), demandCharts(r), trafficCharts(r), violated[lead:],
-		latencyCharts(r.Load), usageCharts(r), clean, shareCharts("rule", ruleShares(r.Rules)), replicaCharts(r.Replicas))
+		latencyCharts(r.Load), courseCharts(r), usageCharts(r), clean, shareCharts("rule", ruleShares(r.Rules)), replicaCharts(r.Replicas))
 }
 
 // A figure is a drawn chart. The page sets its title and legend as HTML, where

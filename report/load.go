@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -13,8 +14,8 @@ import (
 // A loadView is what a load run measured.
 type loadView struct {
 	Latency, Predicted table
-	// Rate, Errors and Gap are sentences.
-	Rate, Errors, Gap string
+	// The rest are sentences.
+	Rate, Statuses, Errors, Gap string
 }
 
 func newLoadView(r *evidence.Result) *loadView {
@@ -26,12 +27,24 @@ func newLoadView(r *evidence.Result) *loadView {
 	if l.Asked > 0 {
 		v.Rate += ", of " + perSecond(l.Asked) + " asked"
 	}
-	var kinds []string
+	if l.Passed > 0 {
+		v.Rate += "; " + perSecond(l.Passed) + " admitted"
+	}
+	var statuses, kinds []string
+	for _, status := range slices.Sorted(maps.Keys(l.Statuses)) {
+		statuses = append(statuses, fmt.Sprintf("%d (%s)", status, number(l.Statuses[status])))
+	}
+	if statuses != nil {
+		v.Statuses = prose("Statuses: " + strings.Join(statuses, ", "))
+	}
 	for _, kind := range slices.Sorted(maps.Keys(l.Errors)) {
 		kinds = append(kinds, number(l.Errors[kind])+" "+name(kind))
 	}
 	if v.Errors = "Errors: none"; kinds != nil {
 		v.Errors = prose("Errors: " + strings.Join(kinds, ", "))
+	}
+	if l.Abandoned > 0 {
+		v.Errors += "; " + number(l.Abandoned) + " more had no answer yet when the run stopped"
 	}
 	if l.Predicted != nil {
 		v.Predicted = predictedTable(l.Predicted.Totals, r.Totals)
@@ -44,7 +57,7 @@ func (v *loadView) panels() []panel {
 	if v == nil {
 		return nil
 	}
-	return []panel{newPanel("latency", v.Latency, v.Rate, v.Errors), newPanel("predicted", v.Predicted, v.Gap)}
+	return []panel{newPanel("latency", v.Latency, v.Rate, v.Statuses, v.Errors), newPanel("predicted", v.Predicted, v.Gap)}
 }
 
 func perSecond(rate float64) string {
@@ -63,7 +76,15 @@ func latencyTable(l *evidence.Load) table {
 		name string
 		evidence.Latency
 	}
-	rows := []row{{"admitted", l.Admitted}, {"rejected", l.Rejected}}
+	whole := cmp.Or(l.Completed, l.Admitted)
+	rows := []row{{"admitted", whole}}
+	if headers := l.Admitted.P99; whole.P99 > headers+headers/10+millisecond {
+		rows = []row{{"admitted, to the last byte", whole}, {"admitted, to the headers", l.Admitted}}
+	}
+	for _, part := range l.Parts[:min(len(l.Parts), maxShareBars)] {
+		rows = append(rows, row{"admitted: " + name(part.Name), part.Latency})
+	}
+	rows = append(rows, row{"rejected", l.Rejected})
 	if l.Asked > 0 {
 		rows = append(rows, row{"generator's lateness", l.Lateness})
 	}

@@ -28,8 +28,12 @@ func (s *Status) Show(now load.Status) {
 	if passed < every*9/10 && (s.shown || passed < time.Second) {
 		return
 	}
-	fmt.Fprintf(s.w, format, fmt.Sprintf("%s of %s: %s/s, %.1f%% rejected, %s, %s",
+	waiting := ""
+	if now.Waiting > 0 {
+		waiting = ", " + number(now.Waiting) + " waiting over 1s"
+	}
+	fmt.Fprintf(s.w, format, fmt.Sprintf("%s of %s: %s/s, %.1f%% rejected, %s%s, %s",
 		now.Elapsed.Round(time.Second), now.Duration, number(int64(float64(requests)/passed.Seconds()+0.5)),
-		percent(now.Rejected-s.last.Rejected, requests), counted(now.Errors, "error"), counted(now.Findings, "finding")))
+		percent(max(now.Rejected-s.last.Rejected, 0), requests), counted(now.Errors, "error"), waiting, counted(now.Findings, "finding")))
 	s.last, s.shown = now, true
 }

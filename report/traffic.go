@@ -22,6 +22,9 @@ func trafficCharts(r *evidence.Result) []chart {
 	c.compose = func(s *sheet) {
 		b := newBins(grid.Step, max(len(grid.Admitted), len(grid.Rejected), len(grid.Other)), s.marks)
 		stack, line := responses(t, b), b.sum(grid.Step, grid.Admitted)
+		if r.Load != nil && r.Totals.Unauthorized == 0 {
+			stack[len(stack)-1].label = "errors"
+		}
 		s.addTimeline(t, b, "requests per "+b.widthText(), max(tallest(stack), slices.Max(line)))
 		if s.addStack(stack, b.bar(0.07)); predicted {
 			s.add(key{"admitted in the simulation", "level", ink}, staircase(b, line))

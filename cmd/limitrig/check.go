@@ -14,16 +14,17 @@ import (
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/conform"
+	"github.com/limitrig/limitrig/sim/gauge"
 	"github.com/limitrig/limitrig/sim/recording"
 )
 
 type checkFlags struct {
 	outputs
 	settings
-	config     recording.Config
-	options    conform.Options
-	headers    []string
-	identities string
+	config              recording.Config
+	options             conform.Options
+	headers, thresholds []string
+	identities          string
 }
 
 func newCheck() *cobra.Command {
@@ -47,6 +48,7 @@ else was using it either.`,
 	addJudgeFlags(cmd, &f.options)
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&f.headers, "header", "H", nil, "every request had this header, as `'Name: value'`, and no other that the file leaves out")
+	flags.StringArrayVar(&f.thresholds, "threshold", nil, "hold a recording of load to this `BOUND`, in place of its run's; may be repeated")
 	flags.StringVar(&f.identities, "identities", "", "take the organisation and plan of each key from this `FILE`")
 	flags.StringArrayVar(&f.config.URLs, "url", nil, "judge only requests that begin with this `URL`; repeat it for each replica")
 	durationVar(cmd, &f.config.Uncertainty, "clock-uncertainty", recording.DefaultUncertainty, "how wrong the clock of each HAR or vegeta file may be, if there are several")
@@ -79,6 +81,9 @@ func (f *checkFlags) complete(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	if c.Identities, err = loadIdentities(f.identities, c.Policy); err != nil {
+		return err
+	}
+	if c.Thresholds, err = gauge.ParseThresholds(f.thresholds); err != nil {
 		return err
 	}
 	c.Header = http.Header{}

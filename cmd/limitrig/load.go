@@ -14,6 +14,7 @@ import (
 	"github.com/limitrig/limitrig/report"
 	"github.com/limitrig/limitrig/scenarios/replay"
 	"github.com/limitrig/limitrig/sim/attack"
+	"github.com/limitrig/limitrig/sim/gauge"
 	"github.com/limitrig/limitrig/sim/load"
 )
 
@@ -80,11 +81,8 @@ func (f *loadFlags) plan(cmd *cobra.Command, config attack.Config) (_ *load.Plan
 			return nil, err
 		}
 	}
-	for _, text := range f.thresholds {
-		threshold, err := load.ParseThreshold(text)
-		if c.Thresholds = append(c.Thresholds, threshold); err != nil {
-			return nil, err
-		}
+	if c.Thresholds, err = gauge.ParseThresholds(f.thresholds); err != nil {
+		return nil, err
 	}
 	if c.StartAt, err = f.parseStart(flags.Changed("start-at")); err != nil {
 		return nil, err

@@ -54,7 +54,7 @@ func Classify(p *policies.Policy, x *evidence.Exchange, unauthorized bool) Kind 
 func classifyStatus(p *policies.Policy, x *evidence.Exchange, unauthorized bool) Kind {
 	status := int64(x.Status)
 	switch {
-	case status == 0:
+	case status >= 500 && x.Error != "", status == 0:
 		return Unknown
 	case unauthorized && (status == p.Unauthorized.Status || status == http.StatusUnauthorized):
 		return Unauthorized

@@ -76,7 +76,8 @@ type Exchange struct {
 	Sent     Micros `json:"sent_us"`
 	Received Micros `json:"received_us"`
 
-	// Status is 0 when no response came, and Error then says why.
+	// Status is 0 when no response came, and Error then says why. With a status of 500
+	// or more, Error says why the response is not taken for the limiter's.
 	Status int    `json:"status"`
 	Error  string `json:"error,omitempty"`
 	// Header holds the lines that the judge reads, by canonical name.

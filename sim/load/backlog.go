@@ -1,5 +1,7 @@
 package load
 
+import "github.com/limitrig/limitrig/reference/evidence"
+
 // Bounds on a backlog. One request without an answer holds up all behind it for
 // the length of the timeout, and the pacer waits rather than pass these.
 const (
@@ -45,6 +47,18 @@ func (b *backlog) signal() {
 	case b.news <- struct{}{}:
 	default:
 	}
+}
+
+// waiting counts the jobs sent before an instant that have no answer yet.
+func (b *backlog) waiting(before evidence.Micros) (n int64) {
+	for _, j := range b.jobs {
+		if j.passed >= before {
+			break
+		} else if !j.done {
+			n++
+		}
+	}
+	return n
 }
 
 // take moves to batch the jobs that are done, up to the first that is not.

@@ -6,7 +6,10 @@ import (
 	"maps"
 	"math"
 	"net/http"
+	"net/url"
+	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/limitrig/limitrig/policies"
@@ -36,6 +39,8 @@ type role struct {
 	// kinds has, for each of the mix, all of an order that does not rest on the client.
 	kinds  []attack.Order
 	policy *policies.Policy
+	// prefix goes before each path that the scenario names. It is empty or ends in a slash.
+	prefix string
 }
 
 // A numbering gives client n the number first + n*step.
@@ -68,8 +73,9 @@ func (p *Plan) planScenario() error {
 	keys, addresses := numberer{fixed: map[string]int{}}, numberer{fixed: map[string]int{}}
 	var requests float64
 	p.targets = nil
+	prefix := p.pathPrefix()
 	for _, g := range p.Scenario.Traffic {
-		r, ip := role{Group: g, policy: p.Policy, aliases: 1, identities: p.identitiesFor(g)}, g.IP
+		r, ip := role{Group: g, policy: p.Policy, prefix: prefix, aliases: 1, identities: p.identitiesFor(g)}, g.IP
 		if forwarded := p.Policy.Identify.IP; g.Spoof > 0 && forwarded != nil && forwarded.Hop == 1 {
 			r.aliases, ip = g.Spoof, ""
 		}
@@ -104,6 +110,9 @@ func (p *Plan) planScenario() error {
 func (p *Plan) adapt() error {
 	s, urls := *p.Scenario, p.cast.replicas
 	p.Duration = cmp.Or(p.Duration, time.Duration(s.Duration))
+	if !reflect.ValueOf(s.Expect).IsZero() && !s.Builtin {
+		p.note("The scenario's expect holds for its simulation, and is not checked under load; state bounds with --threshold.")
+	}
 	s.Duration, s.Expect = policies.Duration(p.Duration), scenarios.Expect{}
 	switch d := &s.Deployment; {
 	case urls == 1 || urls == s.AllReplicas():
@@ -122,6 +131,29 @@ func (p *Plan) adapt() error {
 	}
 	p.Scenario = &s
 	return nil
+}
+
+// pathPrefix returns the path of the URL given, if it ends in a slash. Any other is a
+// request of its own, and the plan warns if the scenario has no use for it.
+func (p *Plan) pathPrefix() string {
+	path := p.client.Fill(attack.Order{}).HTTP.URL.Path
+	if path == "" || strings.HasSuffix(path, "/") {
+		return path
+	}
+	for _, g := range p.Scenario.Traffic {
+		if slices.ContainsFunc(g.Mix, func(k *scenarios.Kind) bool {
+			return g.Log == nil && !namesRequest(k) || strings.HasPrefix(k.Request.URL.Path, path)
+		}) {
+			return ""
+		}
+	}
+	p.note(p.Scrub(fmt.Sprintf("The scenario's paths take the place of %s; to put that before them, end the URL in a slash.", path)))
+	return ""
+}
+
+// namesRequest is false for a kind that sends what the user gave.
+func namesRequest(k *scenarios.Kind) bool {
+	return k.Request.Method != http.MethodGet || k.Request.URL.RequestURI() != "/"
 }
 
 func (p *Plan) note(text string) {
@@ -151,7 +183,7 @@ func (p *Plan) orderOf(g *scenarios.Group, k *scenarios.Kind) attack.Order {
 		Attributes: g.Under(p.Policy, k).Attributes, Operation: k.IdempotencyKey,
 		InvalidKey: k.Credentials == scenarios.Invalid, NoKey: k.Credentials == scenarios.Missing,
 	}
-	if k.Request.Method != http.MethodGet || k.Request.URL.RequestURI() != "/" { // Otherwise it is one that the user gave.
+	if namesRequest(k) {
 		o.Method, o.Target = string(k.Request.Method), &k.Request.URL
 	}
 	if k.Downstream == scenarios.Refuse {
@@ -168,7 +200,9 @@ func (p *Plan) orderOf(g *scenarios.Group, k *scenarios.Kind) attack.Order {
 // surveyRole notes the targets and the rules of a group, and returns about the
 // most requests that it sends.
 func (p *Plan) surveyRole(r *role) float64 {
-	requests := r.Requests() / float64(p.Shard.Count)
+	sent := *r.Group
+	sent.Until = max(min(sent.Until, p.Scenario.Duration), sent.From)
+	requests := sent.Requests() / float64(p.Shard.Count)
 	if r.Client != nil {
 		requests *= float64(1 + r.Client.Retries)
 	}
@@ -213,6 +247,10 @@ func (r *role) order(of part) attack.Order {
 	o.Key, o.Address = r.key.first+of.client*r.key.step, r.address.first+of.client*r.address.step+of.alias
 	if r.Log != nil {
 		r.fromLog(&o, of)
+	}
+	if o.Target != nil && !strings.HasPrefix(o.Target.Path, r.prefix) {
+		before := &url.URL{Path: strings.TrimSuffix(r.prefix, "/")}
+		o.Target = &url.URL{Path: before.Path + o.Target.Path, RawPath: before.EscapedPath() + o.Target.EscapedPath(), RawQuery: o.Target.RawQuery}
 	}
 	o.Identity = r.identities[(o.Key-1)%len(r.identities)]
 	return o

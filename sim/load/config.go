@@ -15,6 +15,7 @@ import (
 
 	"github.com/limitrig/limitrig/scenarios"
 	"github.com/limitrig/limitrig/sim/attack"
+	"github.com/limitrig/limitrig/sim/gauge"
 )
 
 // Defaults, and limits far above real use.
@@ -26,7 +27,6 @@ const (
 	MostWorkers       = 50_000
 
 	mostShards = 10_000
-	mostRate   = 10_000_000
 )
 
 // Config describes a run. It needs a Rate or a Scenario. Budget and MaxDuration
@@ -39,7 +39,7 @@ type Config struct {
 	Duration time.Duration
 	// Workers is the most requests in flight.
 	Workers    int
-	Thresholds []Threshold
+	Thresholds []gauge.Threshold
 
 	Shard Shard
 	// StartAt, if set, is when to begin. This machine's clock is within Uncertainty
@@ -58,7 +58,9 @@ type Config struct {
 type Status struct {
 	Elapsed, Duration          time.Duration
 	Requests, Rejected, Errors int64
-	Findings                   int
+	// Waiting have had no answer for over a second.
+	Waiting  int64
+	Findings int
 }
 
 // A Rate is requests a second, or Max. It is a flag.
@@ -73,15 +75,9 @@ func (r *Rate) Set(text string) error {
 		*r = Max
 		return nil
 	}
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "/s"
-	}
-	var rate scenarios.Rate
-	if err := rate.UnmarshalText([]byte(text)); err != nil {
-		return fmt.Errorf("it %w, or max", err)
-	}
-	if *r = Rate(rate.PerSecond()); *r <= 0 || *r > mostRate {
-		return fmt.Errorf("it is out of range; write a rate above 0 and up to %d/s, or max", mostRate)
+	rate, err := gauge.ParseRate(text)
+	if *r = Rate(rate); err != nil {
+		return fmt.Errorf("%w, or max", err)
 	}
 	return nil
 }

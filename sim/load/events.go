@@ -121,7 +121,14 @@ func (r *run) command(ctx context.Context, e *scenarios.Event, phase string, for
 	case e.Redis == scenarios.Down && forOutage != nil:
 		return forOutage(ctx)
 	}
-	kind, value := "redis-"+string(e.Redis), e.Latency.String()
+	kind, value := kindOf(e)
+	replicas := strings.Trim(fmt.Sprint(slices.Concat(e.Replicas, e.Restart, e.Remove)), "[]")
+	return r.OnEvent(ctx, []string{"LIMITRIG_EVENT=" + kind, "LIMITRIG_PHASE=" + phase, "LIMITRIG_REPLICAS=" + replicas, "LIMITRIG_VALUE=" + value})
+}
+
+// kindOf names an event as --on-event is told of it.
+func kindOf(e *scenarios.Event) (kind, value string) {
+	kind, value = "redis-"+string(e.Redis), e.Latency.String()
 	switch {
 	case e.Restart != nil:
 		kind, value = "restart", ""
@@ -134,13 +141,5 @@ func (r *run) command(ctx context.Context, e *scenarios.Event, phase string, for
 	case e.Rule != "":
 		kind, value = "rule", fmt.Sprint(e.Rule, " ", e.Limit, " ", e.Burst)
 	}
-	replicas := strings.Trim(fmt.Sprint(slices.Concat(e.Replicas, e.Restart, e.Remove)), "[]")
-	return r.OnEvent(ctx, []string{"LIMITRIG_EVENT=" + kind, "LIMITRIG_PHASE=" + phase, "LIMITRIG_REPLICAS=" + replicas, "LIMITRIG_VALUE=" + value})
-}
-
-// inOutage reports that a failure may be due to an event.
-func (r *run) inOutage(j *job) bool { return during(r.outages, j) }
-
-func during(outages []evidence.Outage, j *job) bool {
-	return slices.ContainsFunc(outages, func(o evidence.Outage) bool { return j.Received >= o.Possible.From && j.Sent < o.Possible.To })
+	return kind, value
 }

@@ -2,119 +2,21 @@ package load_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/limitrig/limitrig/policies/policytest"
-	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
-	"github.com/limitrig/limitrig/reference/limiter"
-	"github.com/limitrig/limitrig/reference/server"
-	"github.com/limitrig/limitrig/scenarios"
 	"github.com/limitrig/limitrig/sim/attack"
 	"github.com/limitrig/limitrig/sim/load"
-	"github.com/limitrig/limitrig/sim/memnet"
 )
-
-// A bench is a correct server on a virtual clock, and a load for it.
-type bench struct {
-	*testing.T
-	load.Config
-	network *memnet.Network
-	down    atomic.Bool
-}
-
-type breakable struct {
-	reference.Store
-	down *atomic.Bool
-}
-
-func (b breakable) Take(ctx context.Context, now limiter.Time, group []reference.Charge) (bool, error) {
-	if b.down.Load() {
-		return false, errors.New("the store is down")
-	}
-	return b.Store.Take(ctx, now, group)
-}
-
-func onBench(t *testing.T, policy string, replicas int, test func(*bench)) {
-	synctest.Test(t, func(t *testing.T) {
-		time.Sleep(12345 * time.Millisecond)
-		words := strings.Fields(policy)
-		b := &bench{T: t, network: &memnet.Network{Hosts: map[string]http.Handler{}}}
-		defer b.network.Wait()
-		b.Config.Config = attack.Config{
-			Policy: policytest.Builtin(t, words[0], words[1:]...), MintKey: true, MintIP: true, Transport: b.network,
-			Options: conform.Options{Tolerance: conform.DefaultTolerance},
-		}
-		config := server.Config{Policy: b.Policy, Replicas: replicas}
-		config.Hooks.Store = func(_ int, s reference.Store) reference.Store { return breakable{s, &b.down} }
-		deployment := server.New(config)
-		for i := range replicas {
-			host := fmt.Sprint("127.0.0.1:", 8080+i)
-			b.network.Hosts[host], b.URLs = deployment.Handler(i), append(b.URLs, "http://"+host+"/v1/things")
-		}
-		test(b)
-	})
-}
-
-func (b *bench) must(err error) {
-	if b.Helper(); err != nil {
-		b.Fatal(err)
-	}
-}
-
-func (b *bench) play(scenario string) {
-	if strings.Contains(scenario, ":") {
-		path := filepath.Join(b.TempDir(), "s.yaml")
-		b.must(os.WriteFile(path, []byte(scenario), 0o600))
-		scenario = path
-	}
-	var err error
-	b.Scenario, err = scenarios.Load(scenario)
-	b.must(err)
-}
-
-func (b *bench) bound(thresholds ...string) {
-	b.Thresholds = nil
-	for _, text := range thresholds {
-		threshold, err := load.ParseThreshold(text)
-		b.must(err)
-		b.Thresholds = append(b.Thresholds, threshold)
-	}
-}
-
-// before puts a step in front of the first replica, which goes on if it returns true.
-func (b *bench) before(step func(http.ResponseWriter) bool) {
-	next := b.network.Hosts["127.0.0.1:8080"]
-	b.network.Hosts["127.0.0.1:8080"] = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if step(w) {
-			next.ServeHTTP(w, r)
-		}
-	})
-}
-
-func (b *bench) run(ctx context.Context, want evidence.Verdict, words string) *evidence.Result {
-	b.Helper()
-	plan, err := load.NewPlan(b.Config)
-	b.must(err)
-	r, err := plan.Run(ctx)
-	b.must(err)
-	if r.Verdict != want || !strings.Contains(fmt.Sprint(r.Summary, r.Notes), words) {
-		b.Errorf("%s: %s %q; want %s, and %q", r.Verdict, r.Summary, r.Notes, want, words)
-	}
-	return r
-}
 
 func TestARateIsKeptAndMayStayUnderTheLimit(t *testing.T) {
 	onBench(t, "cos", 1, func(b *bench) {
@@ -168,13 +70,13 @@ func TestErrorsAreCountedByKind(t *testing.T) {
 			return true
 		})
 		b.Rate, b.Duration = 100, 2*time.Second
-		if l := b.run(b.Context(), evidence.Inconclusive, "16 of 200 responses were errors").Load; l.Errors["5xx"] != 12 || l.Errors["timeout"] != 4 {
+		if l := b.run(b.Context(), evidence.Inconclusive, "16 of the 76 requests that were not rejected ended in errors").Load; l.Errors["5xx"] != 12 || l.Errors["timeout"] != 4 {
 			b.Error(l.Errors)
 		}
-		b.bound("errors<10%")
-		b.run(b.Context(), evidence.Pass, "")
+		b.bound("errors<25%")
+		b.run(b.Context(), evidence.Pass, "mostly status 502")
 		b.bound("errors.timeout<4")
-		b.run(b.Context(), evidence.Fail, "it is 4 of 200")
+		b.run(b.Context(), evidence.Fail, "it is 4 of the 76")
 	})
 }
 
@@ -301,17 +203,6 @@ func TestShardsTogetherSendTheWhole(t *testing.T) {
 		}
 		if sum != whole || whole.Rejected == 0 {
 			t.Errorf("the shards had %+v, and one run %+v", sum, whole)
-		}
-	}
-}
-
-func TestBadThresholds(t *testing.T) {
-	for text, want := range map[string]string{
-		"fast": "write one such as", "admitte.p99<5ms": "admitted", "p99<50": "unit", "latency<5ms": "percentile",
-		"errors.timout<1": "timeout", "errors<0.01": "1%", "rate>max": "not a rate", "rate.p99>5": "no parts", "p100<1s": "no such figure",
-	} {
-		if _, err := load.ParseThreshold(text); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: %v; want %q", text, err, want)
 		}
 	}
 }

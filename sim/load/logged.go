@@ -67,7 +67,7 @@ func (p *Plan) surveyLog(r *role, requests float64) {
 			sent := p.client.Fill(r.order(part{route: int32(i), replica: replica})).HTTP
 			u, more := *sent.URL, ""
 			if route.Path != "" {
-				u.Path, more = "/", " (the log's paths)"
+				u.Path, u.RawPath, more = cmp.Or(r.prefix, "/"), "", " (the log's paths)"
 			}
 			p.targets = append(p.targets, p.Scrub(sent.Method+" "+secret.Display(&u))+more)
 		}

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference"
+	"github.com/limitrig/limitrig/reference/wire"
 	"github.com/limitrig/limitrig/sim/attack"
 )
 
@@ -22,6 +21,7 @@ type Plan struct {
 	Requests int64
 
 	client *attack.Client
+	format *wire.Format
 	cast   *cast // nil without a scenario
 	// given lists what a rate sends, in turn.
 	given []attack.Order
@@ -38,7 +38,7 @@ func NewPlan(config Config) (*Plan, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	p := &Plan{Config: config, met: map[*policies.Rule]float64{}}
+	p := &Plan{Config: config, format: wire.New(reference.New(config.Policy)), met: map[*policies.Rule]float64{}}
 	if p.Load, p.Shard.Count = true, max(p.Shard.Count, 1); p.Shard.Count > 1 {
 		p.Salt = p.StartAt.UTC().String()
 	}
@@ -114,43 +114,6 @@ func (p *Plan) idleRules() (idle []string) {
 		}
 	}
 	return idle
-}
-
-// Describe writes the plan for a person to approve. In detail it lists every target.
-func (p *Plan) Describe(w io.Writer, detail bool) {
-	const few = 8
-	targets, amount := p.targets, "as many requests as it answers"
-	if len(targets) > few && !detail {
-		targets = append(targets[:few:few], fmt.Sprint("and ", len(targets)-few, " more"))
-	}
-	if p.Scenario != nil && p.Requests != int64(p.Budget) {
-		amount = fmt.Sprintf("up to about %d requests", p.Requests)
-	} else if p.Requests > 0 {
-		amount = fmt.Sprintf("at most %d requests", p.Requests)
-	}
-	fmt.Fprintf(w, "Plan: %s in %s, at most %d at once, to %s\n", amount, p.Duration, p.Workers, strings.Join(targets, ", "))
-	var quotas []string
-	for _, rule := range p.Policy.Rules {
-		cost, met := p.met[rule]
-		if met && len(rule.By) == 0 {
-			fmt.Fprintf(w, "It spends from %s, which all callers share, so others may be refused.\n", rule.Name)
-		}
-		switch {
-		case !met || !rule.Per.Month && rule.Per.Length < 24*time.Hour:
-		case math.IsInf(cost, 1):
-			quotas = append(quotas, "up to all of "+rule.Name)
-		default:
-			quotas = append(quotas, fmt.Sprintf("at most %.0f of %s", cost, rule.Name))
-		}
-	}
-	fmt.Fprintf(w, "Daily or monthly quota spent: %s\n", cmp.Or(strings.Join(quotas, ", "), "none"))
-	if wait := time.Until(p.start(time.Now())); wait >= time.Second {
-		fmt.Fprintf(w, "It begins in %s%s.\n", wait.Round(time.Second),
-			map[bool]string{true: ", at the scenario's place in the calendar window; --start-at now does not wait"}[p.StartAt.IsZero()])
-	}
-	for _, note := range p.notes {
-		fmt.Fprintln(w, "Note:", note)
-	}
 }
 
 // start returns when the run begins, with the monotonic reading of now. The bursts

@@ -10,27 +10,43 @@ import (
 	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/scenarios"
 	"github.com/limitrig/limitrig/sim"
+	"github.com/limitrig/limitrig/sim/gauge"
+	"github.com/limitrig/limitrig/sim/send"
 )
 
-// A referee takes each exchange, in the order sent, to the judge, the recording
+// A referee takes each exchange, in the order sent, to the recording, the judge
 // and the meter.
 type referee struct {
 	*run
+	sifter *gauge.Sifter
 	stream *conform.Stream
-	meter  *meter
+	meter  *gauge.Meter
+	// backend is the health of what the limiter lets by, which its refusals would hide.
+	backend health
+	// suspects counts the refusals that look like failures, and broken the admissions
+	// that did not end.
+	suspects, broken int64
 	// recorded holds the labels of the callers that the recording has been told of.
 	recorded map[string]bool
+	sample   gauge.Sample
 }
 
 func (r *run) newReferee() *referee {
-	f := &referee{run: r, meter: newMeter(), recorded: map[string]bool{}}
+	f := &referee{run: r, meter: gauge.NewMeter(r.terms()), recorded: map[string]bool{}}
 	f.stream = conform.NewStream(r.Policy, &r.history, evidence.FromDuration(r.Duration)-1, r.idleRules(), r.Options)
-	if r.Scenario != nil {
-		for _, name := range r.Scenario.GroupNames() {
-			f.meter.groups = append(f.meter.groups, evidence.Share{Name: name})
-		}
-	}
+	f.sifter = gauge.NewSifter(r.format, r.Shard.Count, func(s *gauge.Sample) {
+		f.stream.Add(s.Exchange, s.Caller)
+		f.meter.Add(s)
+	})
 	return f
+}
+
+func (p *Plan) terms() gauge.Terms {
+	t := gauge.Terms{Workers: p.Workers, Thresholds: p.Thresholds}
+	if s := p.Scenario; s != nil {
+		t.Scenario, t.Question, t.Seed, t.Groups = s.Name, s.Description, uint64(s.Seed), s.GroupNames()
+	}
+	return t
 }
 
 // follow returns once every job is done.
@@ -65,110 +81,87 @@ func (f *referee) judge(j *job) {
 		f.recorded[j.Identity] = true
 		f.Record.Identity(j.request.Identity)
 	}
-	f.Record.Exchange(&j.Exchange)
-	f.stream.Add(&j.Exchange, j.request.Identity)
-	f.meter.add(j, during(f.history.Outages, j))
+	s := &f.sample
+	*s = gauge.Sample{
+		Exchange: &j.Exchange, Caller: j.request.Identity, Ticket: j.request.Ticket, Kind: j.kind, Failure: j.failure, Group: j.group,
+		Late: j.began - j.Due, Took: j.Received - j.Due, Tail: j.tail, InEvent: gauge.During(f.history.Outages, &j.Exchange),
+	}
+	f.Record.Sample(s)
+	suspect := f.sifter.Add(s)
+	if suspect {
+		f.suspects++
+	} else if j.kind == conform.Admitted && j.failure != "" {
+		f.broken++
+	}
+	if j.kind == conform.Rejected && !suspect || s.InEvent || s.Excused() || j.failure == send.Interrupted {
+		return
+	}
+	f.backend.count(j, suspect || j.failed())
+	if err := f.backend.review(j.Sent); err != nil {
+		f.stop(halt{err})
+	}
 }
 
 func (f *referee) report() {
 	if elapsed := time.Since(f.sender.Start); f.Watch != nil && elapsed > 0 {
 		f.mu.Lock()
-		t := f.answered
+		t, waiting := f.answered, f.backlog.waiting(f.sender.Now()-evidence.Second)
 		f.mu.Unlock()
-		f.Watch(Status{elapsed, f.Duration, t.Requests, t.Rejected, t.Unknown, f.stream.Findings()})
+		f.Watch(Status{elapsed, f.Duration, t.Requests, t.Rejected - f.suspects, t.Unknown + f.suspects + f.broken, waiting, f.stream.Findings()})
 	}
 }
 
 // conclude ends the recording, and returns the result.
 func (f *referee) conclude(ctx context.Context) *evidence.Result {
-	f.ending()
+	f.noteStop()
 	f.history.Outages = f.outages
-	f.Record.End(&f.history)
+	f.sifter.Flush()
+	ending := f.ending(ctx)
+	f.Record.EndLoad(&f.history, &ending)
 	result := f.stream.Result()
-	result.Load, result.Notes = f.measure(), slices.Concat(f.unended, result.Notes, f.notes)
-	result.Partial = result.Partial || f.history.Stopped != "" && f.ended < f.Duration && result.Verdict != evidence.Fail
-	f.explainLoad(result)
-	f.applyThresholds(result)
-	if s := f.Scenario; s != nil {
-		result.Scenario, result.Question, result.Seed, result.Groups = s.Name, s.Description, uint64(s.Seed), f.meter.groups
-		if f.history.Stopped == "" && !f.cutShort() && f.Shard.Count == 1 {
-			f.predict(ctx, result)
-		}
+	f.sifter.Doubt(result)
+	if f.Shard.Count > 1 {
+		ending.Notes = append(ending.Notes, fmt.Sprintf("This is shard %s, which judges only what the others' traffic cannot explain; give the recordings of all to limitrig check.", &f.Shard))
 	}
+	f.meter.End(ending)
+	f.meter.Conclude(result, &f.history)
 	return result
 }
 
-// cutShort reports that the budget ended the run.
-func (f *referee) cutShort() bool { return f.spent() && f.traffic.due() != never }
-
-// span is the time over which the run was sending, or meant to be.
-func (f *referee) span() time.Duration {
-	if f.ctx.Err() != nil || f.cutShort() {
-		return max(f.ended, time.Millisecond)
+// ending says what became of the load that was asked for.
+func (r *run) ending(ctx context.Context) gauge.Ending {
+	e := gauge.Ending{Starved: r.starved, Early: r.history.Stopped != "" && r.ended < r.Duration, Notes: slices.Concat(r.unended, r.notes)}
+	span, budgeted := r.Duration, r.spent() && r.traffic.due() != never
+	if r.ctx.Err() != nil || budgeted {
+		span = max(r.ended, time.Millisecond)
+	} else if r.Rate != Max {
+		e.Unsent = r.backlog.dropped + r.traffic.left(span)
 	}
-	return f.Duration
-}
-
-func (f *referee) measure() *evidence.Load {
-	m, span := f.meter, f.span()
-	l := &evidence.Load{
-		Reached: float64(m.totals.Requests) / span.Seconds(), Errors: m.errors,
-		Admitted: describe(m.admitted.due), Rejected: describe(m.rejected.due), Lateness: describe(m.lateness),
+	if e.Span, e.Asked = evidence.FromDuration(span), max(float64(r.Rate), 0)/float64(r.Shard.Count); r.Scenario != nil {
+		e.Asked = float64(r.taken+e.Unsent) / span.Seconds()
 	}
-	if f.Rate == Max {
-		return l
+	switch ended := r.ended.Round(time.Millisecond); {
+	case budgeted:
+		e.Notes = append(e.Notes, fmt.Sprintf("The run ended after %s, when its budget of %d requests was spent.", ended, r.Budget))
+	case e.Early:
+		e.Notes = append(e.Notes, fmt.Sprintf("Sending stopped after %s of %s.", ended, r.Duration))
+	case r.Scenario != nil && r.history.Stopped == "" && r.Shard.Count == 1:
+		r.predict(ctx, &e)
 	}
-	if f.ctx.Err() == nil && !f.cutShort() {
-		l.Unsent = f.backlog.dropped + f.traffic.left(span)
+	if slices.ContainsFunc(r.outages, func(o evidence.Outage) bool { return o.Possible.To == open }) {
+		e.Notes = append(e.Notes, "After an event that changes a rule or a clock, or that did not end, responses are counted and not judged.")
 	}
-	if l.Asked = float64(m.totals.Requests+l.Unsent) / span.Seconds(); f.Scenario == nil {
-		l.Asked = float64(f.Rate) / float64(f.Shard.Count)
-	}
-	const noticeable = 25 * time.Millisecond
-	l.Behind = l.Unsent > 0 || l.Lateness.P99.Duration() > noticeable
-	return l
-}
-
-// explainLoad says what stood between the load asked for and the verdict.
-func (f *referee) explainLoad(r *evidence.Result) {
-	note := func(format string, args ...any) { r.Notes = append(r.Notes, fmt.Sprintf(format, args...)) }
-	if l := r.Load; l.Behind {
-		cause := "This machine could not keep up, which is no fault of the target; lower the rate, or divide it with --shard."
-		if 100*f.starved > f.taken {
-			cause = fmt.Sprintf("All %d workers were busy; raise --workers, unless this machine is out of processor time.", f.Workers)
-		}
-		note("The generator fell behind: 1%% of requests left over %s late, and %d not at all. The latencies include that. %s", l.Lateness.P99, l.Unsent, cause)
-		if r.Verdict == evidence.Pass {
-			r.Summary += fmt.Sprintf(" The generator fell behind, and reached %.0f of %.0f requests a second.", l.Reached, l.Asked)
-		}
-	}
-	if n := r.Load.Errors["local"]; n > 0 {
-		note("This machine ran out of files or ports for %d requests, which is no fault of the target; lower --workers.", n)
-	}
-	if f.cutShort() {
-		note("The run ended after %s, when its budget of %d requests was spent.", f.ended.Round(time.Millisecond), f.Budget)
-	}
-	if f.Shard.Count > 1 {
-		note("This is shard %s, which judges only what the others' traffic cannot explain; give the recordings of all to limitrig check.", &f.Shard)
-	}
-	if slices.ContainsFunc(f.outages, func(o evidence.Outage) bool { return o.Possible.To == open }) {
-		note("After an event that changes a rule or a clock, or that did not end, responses are counted and not judged.")
-	}
-	const tolerable = 20 // one in so many
-	if failures := f.meter.failures(); r.Verdict == evidence.Pass && tolerable*failures > r.Totals.Requests && !f.boundsErrors() {
-		r.Verdict = evidence.Inconclusive
-		r.Summary = fmt.Sprintf("No violation is proven, but %d of %d responses were errors, which show no decision; --threshold 'errors<X%%' sets what passes.", failures, r.Totals.Requests)
-	}
+	return e
 }
 
 // predict simulates the scenario from the instant at which it really began.
-func (f *referee) predict(ctx context.Context, r *evidence.Result) {
-	s := *f.Scenario
-	s.Start = scenarios.Instant(f.history.Start.UTC().Truncate(time.Microsecond))
-	simulated, err := sim.Run(ctx, &s, f.Policy, sim.Options{SkipExpect: true})
+func (r *run) predict(ctx context.Context, e *gauge.Ending) {
+	s := *r.Scenario
+	s.Start = scenarios.Instant(r.history.Start.UTC().Truncate(time.Microsecond))
+	simulated, err := sim.Run(ctx, &s, r.Policy, sim.Options{SkipExpect: true})
 	if err != nil {
-		r.Notes = append(r.Notes, fmt.Sprintf("There is no prediction: %v.", err))
+		e.Notes = append(e.Notes, fmt.Sprintf("There is no prediction: %v.", err))
 	} else if !simulated.Partial {
-		r.Load.Predicted, r.Timeline.Edges = &evidence.Prediction{Totals: simulated.Totals, Timeline: simulated.Timeline}, simulated.Timeline.Edges
+		e.Predicted = &evidence.Prediction{Totals: simulated.Totals, Timeline: simulated.Timeline}
 	}
 }

@@ -7,12 +7,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
-	"github.com/limitrig/limitrig/reference/wire"
 	"github.com/limitrig/limitrig/scenarios"
 	"github.com/limitrig/limitrig/sim/attack"
+	"github.com/limitrig/limitrig/sim/gauge"
 	"github.com/limitrig/limitrig/sim/recording"
 	"github.com/limitrig/limitrig/sim/send"
 )
@@ -59,11 +58,12 @@ type job struct {
 	call *scenarios.Call
 	// bulk is the size of its response.
 	bulk int
-	// began is when a worker took it up.
-	began         evidence.Micros
-	failure       send.Failure
-	kind          conform.Kind
-	entered, done bool
+	// began is when a worker took it up, and passed when it entered the backlog. tail
+	// runs from the headers of an admission to its last byte.
+	began, passed, tail evidence.Micros
+	failure             send.Failure
+	kind                conform.Kind
+	entered, done       bool
 }
 
 // A halt ends a run on purpose.
@@ -89,7 +89,7 @@ func (p *Plan) Run(ctx context.Context) (*evidence.Result, error) {
 	start := p.start(time.Now())
 	r.sender.Start, r.history.Start = start, start
 	p.Record.Begin(p.Policy, recording.Head{
-		Start: start, Options: p.Options, Targets: r.history.Targets,
+		Start: start, Options: p.Options, Targets: r.history.Targets, Load: new(p.terms()),
 		Shard: p.Shard.Index, Shards: p.Shard.Count, Uncertainty: evidence.FromDuration(p.Uncertainty),
 	})
 	var others sync.WaitGroup
@@ -113,7 +113,7 @@ func (p *Plan) newRun(ctx context.Context) *run {
 	r.ctx, r.stop = context.WithCancelCause(ctx)
 	r.history = evidence.History{Targets: p.targets[:min(len(p.targets), mostTargets)], Incomplete: p.Shard.Count > 1}
 	r.sender = send.NewClient(send.Options{
-		Route: p.Route, Transport: p.Transport, Timeout: p.Timeout, Keep: conform.HeadersRead(wire.New(reference.New(p.Policy))),
+		Route: p.Route, Transport: p.Transport, Timeout: p.Timeout, Keep: conform.HeadersRead(p.format),
 	})
 	prepare := func(order attack.Order) *request {
 		filled := p.client.Fill(order)
@@ -210,11 +210,14 @@ func (r *run) do(j *job) {
 		j.Received = j.Sent
 	}
 	j.kind, j.bulk = conform.Classify(r.Policy, &j.Exchange, j.request.Ticket.Unauthorized), j.Bulk()
+	if j.kind == conform.Admitted {
+		j.tail = r.sender.Now() - j.Received
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.backlog.finish(j)
 	j.kind.Count(&r.answered)
-	if r.flying--; j.failure != send.Interrupted && !r.inOutage(j) {
+	if r.flying--; j.failure != send.Interrupted && !gauge.During(r.outages, &j.Exchange) {
 		if err := r.guard.note(j); err != nil {
 			r.stop(halt{err})
 		}
@@ -233,11 +236,12 @@ func (j *job) Pass() evidence.Micros {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.backlog.enter(j)
-	return r.sender.Now()
+	j.passed = r.sender.Now()
+	return j.passed
 }
 
-// ending notes in the history why the run stopped early, if it did.
-func (r *run) ending() {
+// noteStop notes in the history why the run stopped early, if it did.
+func (r *run) noteStop() {
 	cause := context.Cause(r.ctx)
 	if reason, halted := errors.AsType[halt](cause); halted || cause == nil {
 		if err := cmp.Or(reason.error, r.guard.unfit()); err != nil {

@@ -5,9 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/reference/conform"
-	"github.com/limitrig/limitrig/reference/wire"
 	"github.com/limitrig/limitrig/scenarios"
 	"github.com/limitrig/limitrig/sim/attack"
 	"github.com/limitrig/limitrig/sim/send"
@@ -88,7 +86,6 @@ type played struct {
 	*Plan
 	arrivals *scenarios.Arrivals
 	balance  scenarios.Balancer
-	format   *wire.Format
 	prepare  func(attack.Order) *request
 	ready    map[part]*request
 
@@ -104,7 +101,7 @@ func (p *Plan) newPlayed(prepare func(attack.Order) *request) *played {
 	seed := uint64(p.Scenario.Seed)
 	s := &played{
 		Plan: p, arrivals: p.Scenario.Arrivals(seed), balance: p.Scenario.Balancer(seed),
-		format: wire.New(reference.New(p.Policy)), prepare: prepare, ready: map[part]*request{},
+		prepare: prepare, ready: map[part]*request{},
 	}
 	s.advance()
 	return s

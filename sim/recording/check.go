@@ -14,6 +14,7 @@ import (
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/reference/wire"
+	"github.com/limitrig/limitrig/sim/gauge"
 )
 
 // DefaultUncertainty allows for machines that do not keep good time.
@@ -25,6 +26,8 @@ type Config struct {
 	// Adjust, if set, changes the judge's options: those that a recording holds, or
 	// for other files the defaults.
 	Adjust func(*conform.Options)
+	// Thresholds, if any, take the place of those that a recording of load holds.
+	Thresholds []gauge.Threshold
 
 	// The rest tells what HAR files and vegeta's results leave out.
 
@@ -41,27 +44,26 @@ type Config struct {
 // A Checker reads files, and then judges them once.
 type Checker struct {
 	config   Config
-	format   *wire.Format
 	runs     []run
 	imported *importer
 }
 
 // NewChecker checks the configuration.
 func NewChecker(config Config) (*Checker, error) {
-	c := &Checker{config: config, format: wire.New(reference.New(config.Policy))}
-	options, err := c.options(conform.Options{Tolerance: conform.DefaultTolerance})
+	c := &Checker{config: config}
+	options, err := config.options(config.Policy, conform.Options{Tolerance: conform.DefaultTolerance})
 	if err != nil {
 		return nil, err
 	}
-	c.imported, err = newImporter(config, options, c.format)
+	c.imported, err = newImporter(config, options, wire.New(reference.New(config.Policy)))
 	return c, err
 }
 
-func (c *Checker) options(o conform.Options) (conform.Options, error) {
-	if c.config.Adjust != nil {
-		c.config.Adjust(&o)
+func (c *Config) options(p *policies.Policy, o conform.Options) (conform.Options, error) {
+	if c.Adjust != nil {
+		c.Adjust(&o)
 	}
-	return o, o.Check(c.config.Policy)
+	return o, o.Check(p)
 }
 
 // Read takes a file of any kind, which it knows by its content. It may be gzipped.
@@ -88,14 +90,18 @@ func (c *Checker) readOwn(name string, in *input) error {
 	if err := r.checkLabels(); err != nil {
 		return err
 	}
-	for _, h := range c.format.Headers {
+	if r.policy, r.notes, err = r.policyFor(c.config.Policy); err != nil {
+		return err
+	}
+	format := wire.New(reference.New(r.policy))
+	for _, h := range format.Headers {
 		if !slices.Contains(r.Headers, h.Key) {
 			return fmt.Errorf("it was recorded for the policy %q, and so lacks the header %s; check it against that policy, or record again", r.Policy, h.Name)
 		}
 	}
-	known := conform.Checks(c.format)
+	known := conform.Checks(format)
 	r.Options.Ignore = slices.DeleteFunc(r.Options.Ignore, func(check string) bool { return !slices.Contains(known, check) })
-	if r.Options, err = c.options(r.Options); err != nil {
+	if r.Options, err = c.config.options(r.policy, r.Options); err != nil {
 		return err
 	}
 	c.runs, err = addToRuns(c.runs, r)
@@ -104,20 +110,18 @@ func (c *Checker) readOwn(name string, in *input) error {
 
 // Judge returns the verdict on all that was read. The shards of a run are one
 // history, and so are all HAR and vegeta files. Separate runs share no labels, so
-// each is judged alone.
+// each is judged alone, unless they loaded one target at once.
 func (c *Checker) Judge() (*evidence.Result, error) {
 	var results []*evidence.Result
-	for _, shards := range c.runs {
-		history, notes := shards.history(c.config.Policy)
-		options := shards[0].Options
-		for _, r := range shards {
-			options.Exclusive, options.Timeout = options.Exclusive && r.Options.Exclusive, max(options.Timeout, r.Options.Timeout)
+	if c.config.Thresholds != nil && !slices.ContainsFunc(c.runs, func(r run) bool { return r[0].Options.Load }) {
+		return nil, errNoLoad
+	}
+	for _, crowd := range crowds(c.runs) {
+		if len(crowd) > 1 {
+			results = append(results, c.judgeCrowd(crowd)...)
+		} else {
+			results = append(results, c.judgeRun(crowd[0]))
 		}
-		// The other files may hold more of its traffic.
-		options.Exclusive = options.Exclusive && !c.overlapped(shards, history)
-		result := conform.Judge(c.config.Policy, history, options)
-		result.Notes = append(result.Notes, notes...)
-		results = append(results, result)
 	}
 	if len(c.imported.files) > 0 {
 		result, err := c.imported.judge(len(c.runs) > 0)
@@ -132,18 +136,20 @@ func (c *Checker) Judge() (*evidence.Result, error) {
 	return combine(results), nil
 }
 
-// overlapped reports that another history may have been going on during this one.
-func (c *Checker) overlapped(own run, h *evidence.History) bool {
-	return len(c.imported.files) > 0 || slices.ContainsFunc(c.runs, func(other run) bool {
-		return other[0] != own[0] && other[0].Start.Before(own[0].finish()) && h.Start.Before(other[0].finish())
-	})
-}
-
-func (r *recorded) finish() time.Time {
-	if r.rows.size == 0 {
-		return r.Start
+func (c *Checker) judgeRun(shards run) (result *evidence.Result) {
+	p, options := shards[0].policy, shards[0].Options
+	history, notes := shards.history(p)
+	for _, r := range shards {
+		options.Exclusive, options.Timeout = options.Exclusive && r.Options.Exclusive, max(options.Timeout, r.Options.Timeout)
 	}
-	return r.Start.Add(r.rows.at(r.rows.size - 1).received.Duration())
+	// The other files may hold more of its traffic.
+	if options.Exclusive = options.Exclusive && !c.overlapped(shards); options.Load {
+		result = shards.judgeLoad(p, history, options, c.config.Thresholds)
+	} else {
+		result = conform.Judge(p, history, options)
+	}
+	result.Notes = slices.Concat(shards[0].notes, result.Notes, notes)
+	return result
 }
 
 // combine returns the worst of the results, with the totals and findings of all.

@@ -10,6 +10,7 @@ import (
 	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/sim/gauge"
 )
 
 // An inquiry judges a history whose callers are not fully known. If the likeliest
@@ -42,6 +43,15 @@ func (c *callers) judge(h *evidence.History, options conform.Options) *evidence.
 	for _, who := range c.byLabel {
 		h.Identities = append(h.Identities, who.Identity)
 	}
+	sifter := siftImported(c.Policy, h, options)
+	result := c.inquire(h, options)
+	sifter.Doubt(result)
+	return result
+}
+
+func everyFinding(evidence.Finding) bool { return true }
+
+func (c *callers) inquire(h *evidence.History, options conform.Options) *evidence.Result {
 	likeliest := conform.Judge(c.Policy, h, options)
 	if len(likeliest.Findings) == 0 {
 		return likeliest
@@ -61,25 +71,14 @@ func (c *callers) judge(h *evidence.History, options conform.Options) *evidence.
 			return likeliest
 		}
 	}
-	suspected := retract(likeliest)
+	suspected := gauge.Withdraw(likeliest, unknownCallers, everyFinding)
 	adopt(likeliest, conform.Judge(c.Policy, certain, options).Findings)
 	adopt(likeliest, q.witnessed(suspected))
 	return likeliest
 }
 
-// retract makes a result's findings doubts, and returns them.
-func retract(r *evidence.Result) (findings []evidence.Finding) {
-	const remedy = " But the files do not show who sent each request, or what it cost, and that may explain it. " +
-		"For one caller, pass --exclusive or its headers with -H; for plans, pass --identities."
-	for i, check := range r.Checks {
-		if check.Outcome == evidence.Failed {
-			r.Checks[i].Outcome, r.Checks[i].Detail = evidence.Undecided, check.Detail+remedy
-		}
-	}
-	findings, r.Findings = r.Findings, nil
-	r.Verdict, r.Summary = evidence.Inconclusive, "No violation is proven. This is how it looks: "+findings[0].Message+remedy
-	return findings
-}
+const unknownCallers = "But the files do not show who sent each request, or what it cost, and that may explain it. " +
+	"For one caller, pass --exclusive or its headers with -H; for plans, pass --identities."
 
 // crowd reports that a caller's requests may be on different counters.
 func (c *callers) crowd(who *caller) bool {

@@ -11,6 +11,8 @@ import (
 
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/sim/gauge"
+	"github.com/limitrig/limitrig/sim/send"
 )
 
 // Version is the version of the format.
@@ -18,10 +20,13 @@ const Version = 1
 
 // A Head is the first line of a recording.
 type Head struct {
-	// The Writer fills in these four. Headers are the response headers that were
-	// kept, and Machine tells one sending machine from another.
+	// The Writer fills in these six. Set has the values of --set, and Rules the rules in
+	// words. Headers are the response headers that were kept, and Machine tells one
+	// sending machine from another.
 	Version int      `json:"version"`
 	Policy  string   `json:"policy"`
+	Set     []string `json:"set,omitempty"`
+	Rules   []string `json:"rules,omitempty"`
 	Headers []string `json:"headers"`
 	Machine string   `json:"machine"`
 	// Start is the instant that times count from. The machine's clock was within
@@ -34,6 +39,7 @@ type Head struct {
 	Shards  int             `json:"shards,omitempty"`
 	Options conform.Options `json:"options"`
 	Targets []string        `json:"targets,omitempty"`
+	Load    *gauge.Terms    `json:"load,omitempty"`
 }
 
 // A record is a line that is neither an exchange nor a response. One member is set.
@@ -58,12 +64,14 @@ type request struct {
 	Path       string            `json:"path"`
 	Attributes map[string]string `json:"attributes,omitempty"`
 	Attempt    int               `json:"attempt,omitempty"`
+	Group      int               `json:"group,omitempty"`
 }
 
 type response struct {
 	ID      int                 `json:"id"`
 	Status  int                 `json:"status"`
 	Error   string              `json:"error"`
+	Failure send.Failure        `json:"failure"`
 	Header  map[string][]string `json:"header"`
 	Body    string              `json:"body"`
 	BodyCut bool                `json:"body_cut"`
@@ -76,6 +84,7 @@ type end struct {
 	Probes      []evidence.Check `json:"probes"`
 	Stopped     string           `json:"stopped,omitempty"`
 	Interrupted bool             `json:"interrupted,omitempty"`
+	Load        *gauge.Ending    `json:"load,omitempty"`
 }
 
 // longestRun bounds every time in a file, far below where sums overflow.

@@ -6,14 +6,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/mailru/easyjson/jlexer"
 	"github.com/tidwall/gjson"
 
+	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/policies/yamlfile"
 	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/sim/send"
 )
 
 // A recorded is one of our recordings, read. Its exchanges are kept as rows
@@ -21,6 +24,9 @@ import (
 type recorded struct {
 	name string
 	*Head
+	// policy is the one to judge it by, and notes say how that came about.
+	policy     *policies.Policy
+	notes      []string
 	end        *end
 	identities []evidence.Identity
 	outages    []evidence.Outage
@@ -42,6 +48,8 @@ type row struct {
 	seq                                     int
 	due, sent, received                     evidence.Micros
 	connection, request, response, identity int32
+	// late and tail are those of a gauge.Sample.
+	late, tail int32
 }
 
 func damaged(format string, args ...any) error {
@@ -72,8 +80,13 @@ func (r *recorded) readExchange(line []byte) error {
 		lexer.WantComma()
 	}
 	label := lexer.UnsafeString()
+	more, i := [...]int64{n[2] - n[1], 0}, 0
 	for lexer.WantComma(); !lexer.IsDelim(']'); lexer.WantComma() {
-		lexer.SkipRecursive() // A later release added it.
+		if i++; i <= len(more) && r.Head != nil && r.Load != nil {
+			more[i-1] = lexer.Int64()
+		} else {
+			lexer.SkipRecursive() // A later release added it.
+		}
 	}
 	lexer.Delim(']')
 	lexer.Consumed()
@@ -88,9 +101,11 @@ func (r *recorded) readExchange(line []byte) error {
 	case r.rows.size >= mostExchanges:
 		return errTooMany
 	}
-	r.rows.add(row{int(n[0]), due, sent, received, int32(n[4]), r.requests.byID[n[5]], r.responses.byID[n[6]], r.labels.number(label)})
+	r.rows.add(row{int(n[0]), due, sent, received, int32(n[4]), r.requests.byID[n[5]], r.responses.byID[n[6]], r.labels.number(label), short(more[0]), short(more[1])})
 	return nil
 }
+
+func short(time int64) int32 { return int32(min(max(time, 0), math.MaxInt32)) }
 
 // readResponse does without reflection, since under load most responses may differ.
 func (r *recorded) readResponse(line []byte) error {
@@ -107,6 +122,8 @@ func (r *recorded) readResponse(line []byte) error {
 				read.Header = r.readHeader(lexer)
 			case "error":
 				read.Error = lexer.String()
+			case "failure":
+				read.Failure = send.Failure(r.words.keep(lexer.UnsafeString()))
 			case "body":
 				read.Body = r.words.keep(lexer.UnsafeString())
 			case "body_cut":

@@ -19,6 +19,8 @@ import (
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/sim/gauge"
+	"github.com/limitrig/limitrig/sim/send"
 )
 
 // flushAfter is the longest that a line waits to be written out.
@@ -65,6 +67,7 @@ func (w *Writer) Begin(p *policies.Policy, head Head) {
 	}
 	w.censor = newCensor(p, head.Options.Scrub)
 	head.Version, head.Policy, head.Start = Version, p.Name, head.Start.UTC()
+	head.Set, head.Rules = settingsOf(p, w.censor.scrub), rulesOf(p)
 	host, _ := os.Hostname() // Without a name, machines are not told apart.
 	head.Headers, head.Machine = conform.HeadersRead(w.censor.format), fmt.Sprintf("%.4x", sha256.Sum256([]byte(host)))
 	w.add(record{Head: &head})
@@ -84,11 +87,14 @@ func (w *Writer) Outage(o evidence.Outage) { w.add(record{Outage: &o}) }
 
 // End records the history's probes, and why it stopped. It must follow the last
 // exchange: it says that none is missing.
-func (w *Writer) End(h *evidence.History) {
+func (w *Writer) End(h *evidence.History) { w.EndLoad(h, nil) }
+
+// EndLoad is End for a run of load.
+func (w *Writer) EndLoad(h *evidence.History, load *gauge.Ending) {
 	if w == nil {
 		return
 	}
-	w.add(record{End: &end{Exchanges: w.count, Probes: h.Probes, Stopped: h.Stopped, Interrupted: h.Interrupted}})
+	w.add(record{End: &end{Exchanges: w.count, Probes: h.Probes, Stopped: h.Stopped, Interrupted: h.Interrupted, Load: load}})
 }
 
 // Close writes out what is left, and returns the first failure.
@@ -121,14 +127,20 @@ func (w *Writer) encode(r record) {
 }
 
 // Exchange records an exchange that has ended, and keeps nothing of x.
-func (w *Writer) Exchange(x *evidence.Exchange) {
+func (w *Writer) Exchange(x *evidence.Exchange) { w.exchange(&gauge.Sample{Exchange: x}) }
+
+// Sample is Exchange for a run of load.
+func (w *Writer) Sample(s *gauge.Sample) { w.exchange(s, s.Late, s.Tail) }
+
+func (w *Writer) exchange(s *gauge.Sample, more ...evidence.Micros) {
 	if w == nil {
 		return
 	}
+	x := s.Exchange
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.count++
-	request, response := w.requestOf(x), w.responseOf(x)
+	request, response := w.requestOf(x, s.Group), w.responseOf(x, s.Failure)
 	line := w.key[:0]
 	line = append(line, '[')
 	for _, n := range [...]int64{int64(x.Seq), int64(x.Due), int64(x.Sent), int64(x.Received), int64(x.Connection), int64(request), int64(response)} {
@@ -137,6 +149,10 @@ func (w *Writer) Exchange(x *evidence.Exchange) {
 	var text jwriter.Writer
 	text.Buffer.Buf, text.NoEscapeHTML = line, true
 	text.String(x.Identity)
+	for _, time := range more {
+		text.RawByte(',')
+		text.Int64(int64(time))
+	}
 	text.RawString("]\n")
 	w.write(&text)
 	w.flushSoon()
@@ -154,25 +170,25 @@ func (w *Writer) flushSoon() {
 
 func (w *Writer) write(text *jwriter.Writer) { _, _ = w.out.Write(text.Buffer.BuildBytes()) }
 
-func (w *Writer) requestOf(x *evidence.Exchange) int {
+func (w *Writer) requestOf(x *evidence.Exchange, group int) int {
 	w.key = w.key[:0]
-	w.identify([]int{x.Replica, x.Attempt}, x.Probe, x.Rule, x.Twist, x.Method, x.Path)
+	w.identify([]int{x.Replica, x.Attempt, group}, x.Probe, x.Rule, x.Twist, x.Method, x.Path)
 	for _, name := range sortedKeys(&w.names, x.Attributes) {
 		w.identify(nil, name, x.Attributes[name])
 	}
 	id, known := w.requests.number(w.key)
 	if !known {
-		w.encode(record{Request: &request{id, x.Probe, x.Rule, x.Twist, x.Replica, x.Method, w.censor.path(x.Path), x.Attributes, x.Attempt}})
+		w.encode(record{Request: &request{id, x.Probe, x.Rule, x.Twist, x.Replica, x.Method, w.censor.path(x.Path), x.Attributes, x.Attempt, group}})
 	}
 	return id
 }
 
-func (w *Writer) responseOf(x *evidence.Exchange) int {
+func (w *Writer) responseOf(x *evidence.Exchange, failure send.Failure) int {
 	cut := 0
 	if w.key = w.key[:0]; x.BodyCut {
 		cut = 1
 	}
-	w.identify([]int{x.Status, cut}, x.Error, x.Body)
+	w.identify([]int{x.Status, cut}, x.Error, string(failure), x.Body)
 	if x.Body != "" { // A body may have to repeat the path.
 		w.identify(nil, x.Path)
 	}
@@ -182,7 +198,9 @@ func (w *Writer) responseOf(x *evidence.Exchange) int {
 	}
 	id, known := w.responses.number(w.key)
 	if !known {
-		w.writeResponse(id, w.censor.response(x))
+		r := w.censor.response(x)
+		r.Failure = failure
+		w.writeResponse(id, r)
 	}
 	return id
 }
@@ -210,6 +228,10 @@ func (w *Writer) writeResponse(id int, r response) {
 	if r.Error != "" {
 		text.RawString(`,"error":`)
 		text.String(r.Error)
+	}
+	if r.Failure != "" {
+		text.RawString(`,"failure":`)
+		text.String(string(r.Failure))
 	}
 	if r.Body != "" {
 		text.RawString(`,"body":`)

@@ -145,8 +145,8 @@ func (c *Client) Exchange(r *http.Request, x *evidence.Exchange, gate Gate) Fail
 	if c.Patience > 0 && response.StatusCode < http.StatusBadRequest {
 		defer time.AfterFunc(c.Patience, expire).Stop()
 	}
-	c.read(response, x)
-	return ""
+	_, err = c.read(response, x)
+	return cutOff(run, err)
 }
 
 // number tells connections apart. Of very many, old ones get new numbers.
@@ -162,8 +162,9 @@ func (c *Client) number(conn net.Conn) int {
 	return n.(int)
 }
 
-// read fills in the response of x, and reports whether the body came to its end.
-func (c *Client) read(response *http.Response, x *evidence.Exchange) (whole bool) {
+// read fills in the response of x, and reports whether the body came to its end. The
+// error is why that of a success broke off.
+func (c *Client) read(response *http.Response, x *evidence.Exchange) (whole bool, _ error) {
 	if x.Status, x.Header = response.StatusCode, response.Header; c.Keep != nil {
 		x.Header = map[string][]string{}
 	}
@@ -173,11 +174,11 @@ func (c *Client) read(response *http.Response, x *evidence.Exchange) (whole bool
 		}
 	}
 	if x.Status < http.StatusOK { // After a switch of protocols, nothing would end the reading.
-		return false
+		return false, nil
 	}
 	if x.Status < http.StatusBadRequest {
-		_, err := io.CopyN(io.Discard, response.Body, maxBody)
-		return errors.Is(err, io.EOF)
+		n, err := io.Copy(io.Discard, io.LimitReader(response.Body, maxBody))
+		return err == nil && n < maxBody, err
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
 	whole = err == nil && len(body) < maxErrorBody
@@ -185,7 +186,7 @@ func (c *Client) read(response *http.Response, x *evidence.Exchange) (whole bool
 	if x.BodyCut = !whole || response.Header.Get("Content-Encoding") != ""; !x.BodyCut {
 		x.Body = string(body)
 	}
-	return whole
+	return whole, nil
 }
 
 // complete does for a request what http.Client would.

@@ -67,11 +67,11 @@ func (c *Client) Send(ctx context.Context, p *Prepared, x *evidence.Exchange, ga
 		c.pool.put(conn)
 		return ""
 	}
-	if c.pool.drop(conn); err != nil {
+	if c.pool.drop(conn); err != nil && x.Status == 0 {
 		x.Received = c.Now()
 		return fail(ctx, x, err)
 	}
-	return ""
+	return cutOff(ctx, err)
 }
 
 // An answer is a whole response as it came, and what was made of it.
@@ -121,6 +121,7 @@ func (c *Client) parse(conn *conn, r *http.Request, x *evidence.Exchange) (reusa
 			continue
 		}
 		x.Received, conn.allowed = c.Now(), 2*maxBody
-		return c.read(response, x) && !response.Close && conn.in.Buffered() == 0, nil
+		whole, err := c.read(response, x)
+		return whole && !response.Close && conn.in.Buffered() == 0, err
 	}
 }

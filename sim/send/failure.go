@@ -13,7 +13,8 @@ import (
 	"github.com/limitrig/limitrig/reference/evidence"
 )
 
-// A Failure is the kind of reason why no response came. It is empty if one did.
+// A Failure is the kind of reason why no response came, or why the body of a success
+// did not end. It is empty otherwise.
 type Failure string
 
 // The failures.
@@ -24,6 +25,8 @@ const (
 	TLS       Failure = "tls"
 	DNS       Failure = "dns"
 	Malformed Failure = "malformed"
+	// Truncated is a success whose connection ended before its body did.
+	Truncated Failure = "truncated"
 	// Local is this machine running out of files or ports.
 	Local Failure = "local"
 	Other Failure = "other"
@@ -32,9 +35,41 @@ const (
 )
 
 // Failures lists those that a run may count as errors.
-var Failures = []Failure{Timeout, Refused, Reset, TLS, DNS, Malformed, Local, Other}
+var Failures = []Failure{Timeout, Refused, Reset, TLS, DNS, Malformed, Truncated, Local, Other}
 
 var errTooLong = errors.New("the headers exceeded the limit")
+
+// The texts of the failures that have only one.
+const (
+	timeoutText     = "no answer in time"
+	interruptedText = "the run stopped first"
+)
+
+// FailureOf tells, as far as it can, the kind of an exchange's Error.
+func FailureOf(text string) Failure {
+	switch {
+	case text == timeoutText:
+		return Timeout
+	case text == interruptedText:
+		return Interrupted
+	case strings.HasSuffix(text, syscall.ECONNREFUSED.Error()):
+		return Refused
+	}
+	return Other
+}
+
+// cutOff says what became of a success whose body ended in err.
+func cutOff(run context.Context, err error) Failure {
+	switch {
+	case err == nil:
+		return ""
+	case run.Err() != nil:
+		return Interrupted
+	case classify(err) == Timeout:
+		return Timeout
+	}
+	return Truncated
+}
 
 // fail notes an error in the exchange. run is the context that ends with the run.
 func fail(run context.Context, x *evidence.Exchange, err error) Failure {
@@ -44,9 +79,9 @@ func fail(run context.Context, x *evidence.Exchange, err error) Failure {
 	}
 	switch kind {
 	case Timeout:
-		x.Error = "no answer in time"
+		x.Error = timeoutText
 	case Interrupted:
-		x.Error = "the run stopped first"
+		x.Error = interruptedText
 	case Malformed: // Its text would quote the target, in a form that may hide a secret from scrubbing.
 		x.Error = "the answer is not HTTP, or its headers are malformed or too long"
 	default:
