@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -46,9 +45,10 @@ func tradeOffPanels(r *evidence.Result, limit int) (panels []panel) {
 		}
 		columns := []column[int]{textColumn(name(c.Field), numberKind, func(i int) string { return name(string(c.Trials[i].Value)) })}
 		for j, m := range r.Tuning.Measures[:min(len(r.Tuning.Measures), len(measureColours))] {
-			count := func(i int) evidence.Fraction { return c.Trials[i].Counts[j] }
-			columns = append(columns, countColumn(name(m.Name), func(i int) int64 { return count(i).Count }),
-				textColumn("share of "+strings.Fields(name(m.Name) + " all")[0], numberKind, func(i int) string { return evidence.Percent(count(i).Count, count(i).Of) }))
+			columns = append(columns, textColumn(name(m.Name), numberKind, func(i int) string {
+				f := c.Trials[i].Counts[j]
+				return number(f.Count) + " (" + evidence.Percent(f.Count, f.Of) + ")"
+			}))
 		}
 		columns = append(columns, textColumn("goals", labelKind, func(i int) string { return standing(c.Trials[i].Meets, i == c.Chosen) }))
 		panels = append(panels, newPanel("trade-off of "+name(c.Field), tabulate(slices.Compact(shown), limit, "value", columns...)))

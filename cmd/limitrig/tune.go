@@ -30,7 +30,7 @@ func newTune() *cobra.Command {
 		Short: "Find the tightest limits that meet some goals",
 		Long: `Simulate a log or a scenario under many values of some fields, and find the tightest
 that meet every goal. A goal is a share or a count, and GROUP= before it narrows it to
-one traffic group. The exit status is 1 if no values meet the goals.`,
+one traffic group or plan. The exit status is 1 if no values meet the goals.`,
 		Example: `  limitrig tune policy.yaml --replay access.log --vary per-ip.limit --max-rejected 1%
   limitrig tune policy.yaml --replay access.log --vary per-ip.limit --vary per-ip.burst --max-clients 2% --write tuned.yaml
   limitrig tune policy.yaml --scenario scraper.yaml --vary per-ip.limit=10..500:10 --cap scraper=100/min --max-rejected 0.5%`,
@@ -45,7 +45,7 @@ one traffic group. The exit status is 1 if no values meet the goals.`,
 	flags.StringArrayVar(&c.MaxRejected, "max-rejected", nil, "the most requests to reject, as `[GROUP=]AMOUNT`: 1% or 250")
 	flags.StringArrayVar(&c.MaxClients, "max-clients", nil, "the most clients to have a rejection, as `[GROUP=]AMOUNT`")
 	flags.StringArrayVar(&c.Caps, "cap", nil, "the most requests of a group to admit, as `GROUP=AMOUNT`: 10%, 5000 or 100/min")
-	flags.IntVar(&c.Trials, "trials", 0, "try up to `N` more values to rule out a better one (default 60 to 5000, by the amount of traffic)")
+	flags.IntVar(&c.Trials, "trials", 0, "try up to `N` more values to rule out a better one (default: what takes a few seconds)")
 	flags.StringVar(&f.write, "write", "", "write the tuned policy to this `FILE`")
 	return cmd
 }

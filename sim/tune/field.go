@@ -17,6 +17,8 @@ import (
 type field struct {
 	// path is as --set takes it: owner, a dot, and name.
 	path, owner, name string
+	// target is the path that is set, which for one plan's value may differ.
+	target string
 	// listed holds the values, unless they are first, first+step and so on.
 	listed      []string
 	first, step int64
@@ -30,7 +32,7 @@ type field struct {
 // parseField reads RULE.FIELD, RULE.FIELD=LOW..HIGH[:STEP] or RULE.FIELD=A,B,C.
 func parseField(argument string, p *policies.Policy) (f field, err error) {
 	path, values, given := strings.Cut(argument, "=")
-	f.path = strings.TrimSpace(path)
+	f.path, f.target = strings.TrimSpace(path), strings.TrimSpace(path)
 	dot := strings.LastIndexByte(f.path, '.')
 	if dot < 0 || p.Rule(f.path) != nil {
 		return f, fmt.Errorf("--vary %s: the field is missing; write RULE.FIELD, such as %s.limit", yamlfile.Quote(argument), cmp.Or(p.Rule(f.path), p.Rules[0]).Name)
@@ -59,13 +61,23 @@ func (f *field) isAmount() bool { return f.name == "limit" || f.name == "burst" 
 
 // rule returns the rule that the field belongs to, on any plan, or nil.
 func (f *field) rule(p *policies.Policy) *policies.Rule {
-	for plan := range p.Plans {
-		if name, found := strings.CutPrefix(f.owner, "plans."+plan+"."); found {
-			return p.Rule(name)
-		}
+	if plan := f.plan(p); plan != "" {
+		return p.Rule(strings.TrimPrefix(f.owner, planPath(plan)))
 	}
 	return p.Rule(f.owner)
 }
+
+// plan returns the plan that the path names, if any.
+func (f *field) plan(p *policies.Policy) string {
+	for plan := range p.Plans {
+		if name, found := strings.CutPrefix(f.owner, planPath(plan)); found && p.Rule(name) != nil {
+			return plan
+		}
+	}
+	return ""
+}
+
+func planPath(plan string) string { return "plans." + plan + "." }
 
 func (f *field) parseRange(text string) error {
 	if !f.isAmount() {
@@ -134,7 +146,7 @@ func (f *field) sizeOf(value string, p *policies.Policy) (float64, error) {
 
 func (f *field) setting(value string) (policies.Setting, error) {
 	node, err := yamlfile.ParseArgument("--vary "+f.path+"="+value, value)
-	return policies.Setting{Path: f.path, Value: node}, err
+	return policies.Setting{Path: f.target, Value: node, KeepPlans: true}, err
 }
 
 func (f *field) value(position int64) string {
@@ -149,71 +161,4 @@ func (f *field) size(position int64) float64 {
 		return f.sizes[position]
 	}
 	return float64(f.first + position*f.step)
-}
-
-// maxFields is the most that one search varies.
-const maxFields = 4
-
-// A point has a position for each field.
-type point [maxFields]int64
-
-func (p point) with(field int, position int64) point {
-	p[field] = position
-	return p
-}
-
-type fields []field
-
-// compare puts the tighter point first. It rises with every position.
-func (all fields) compare(a, b point) int {
-	return cmp.Or(cmp.Compare(all.allowance(a), all.allowance(b)), slices.Compare(a[:], b[:]))
-}
-
-// allowance is, for one rule, its limit and burst together over its period, of which
-// only what varies counts. For several it is their product, so that each weighs the same.
-func (all fields) allowance(at point) float64 {
-	product := 1.0
-	for i := range all {
-		f := &all[i]
-		if f.name == "per" {
-			product /= f.size(at[i])
-		}
-		other := slices.IndexFunc(all, func(g field) bool { return g.isAmount() && g.owner == f.owner && g.name != f.name })
-		switch {
-		case !f.isAmount():
-		case other < 0:
-			product *= f.size(at[i])
-		case other > i:
-			product *= f.size(at[i]) + all[other].size(at[other])
-		}
-	}
-	return product
-}
-
-func (all fields) apply(p *policies.Policy, at point) (*policies.Policy, error) {
-	settings := make([]policies.Setting, len(all))
-	for i := range all {
-		var err error
-		if settings[i], err = all[i].setting(all[i].value(at[i])); err != nil {
-			return nil, err
-		}
-	}
-	return p.With(settings...)
-}
-
-// describe writes "per-ip.limit=12 and per-ip.burst=5".
-func (all fields) describe(at point) string {
-	parts := make([]string, len(all))
-	for i := range all {
-		parts[i] = all[i].path + "=" + all[i].value(at[i])
-	}
-	return listed(parts)
-}
-
-// listed writes "a, b and c".
-func listed(parts []string) string {
-	if last := len(parts) - 1; last > 0 {
-		return strings.Join(parts[:last], ", ") + " and " + parts[last]
-	}
-	return parts[0]
 }

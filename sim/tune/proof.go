@@ -3,122 +3,92 @@ package tune
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
-	"sort"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/scenarios"
 )
 
-// ruleOut tries the points that are better than the lead, or all if that misses the
-// goals. It reports whether there were few enough to leave none out.
+// ruleOut tries the points that are better than the lead, or all if that misses the goals.
+// It reports whether there were few enough. If not, it tries some.
 func (s *search) ruleOut(ctx context.Context) (complete bool) {
-	const mostListed = 200_000
-	// The top of one open field is proven only with the others at theirs.
-	open := slices.DeleteFunc(slices.Clone(s.fields), func(f field) bool { return !f.open })
-	steady, bounded := s.steady(), len(open) <= 1 || s.lead.meets() && !s.loosest
 	var rivals []point
-	listed := s.rivals(point{}, 0, steady, func(at point) bool {
-		if steady || s.trials[at] == nil {
+	whole := s.whole()
+	if s.rivals(whole, s.best(whole), 0, func(at point) bool {
+		if s.trials[at] == nil {
 			rivals = append(rivals, at)
 		}
-		return len(rivals) < mostListed
-	})
-	if complete = listed && len(rivals) <= s.budget(); !complete {
-		rivals = s.sample(rivals)
+		return len(rivals) <= s.budget
+	}) {
+		s.try(ctx, rivals...)
+		return s.bounded()
 	}
-	var promising []point
-	for _, t := range s.try(ctx, rivals...) {
-		if steady && s.past(t) != s.loosest {
-			promising = append(promising, t.at)
+	const rounds, fewest, most = 3, 16, 200
+	n := cmp.Or(s.Trials, min(max(s.budget/4, fewest), most))
+	for lead, round := (*trial)(nil), 0; lead != s.lead && round < rounds; round++ {
+		lead = s.lead
+		s.try(ctx, s.sample(n>>round)...)
+		if s.polish(ctx); !s.lead.meets() {
+			break
 		}
 	}
-	if !complete {
-		promising = append(promising, s.lead.at)
-	}
-	each(promising, func(at point) { s.line(ctx, at) })
-	return complete && bounded
+	return false
 }
 
-// budget is how many points ruleOut may try.
-func (s *search) budget() int {
-	const work, fewest, most = 300_000_000, 60, 5000 // requests to simulate, and trials
-	var requests float64
-	for _, g := range s.Scenario.Traffic {
-		requests += g.Requests()
-	}
-	return cmp.Or(s.Trials, int(min(max(work/requests, fewest), most)))
+// bounded reports whether nothing above the tops could be the answer. The top of an open
+// field is proven only with the other amounts at theirs.
+func (s *search) bounded() bool {
+	return s.lead.meets() && !s.loosest || len(s.fields.amounts()) == 1 || !slices.ContainsFunc(s.fields, func(f field) bool { return f.open })
 }
 
-// sample takes half of the budget from next to the lead, and half from all over.
-func (s *search) sample(rivals []point) []point {
-	slices.SortFunc(rivals, func(a, b point) int { return s.compare(b, a) })
-	n := min(s.budget(), len(rivals))
-	chosen := slices.Clone(rivals[:n/2])
-	for _, i := range between(int64(n/2-1), int64(len(rivals)), int64(n-n/2)) {
-		chosen = append(chosen, rivals[i])
-	}
-	return chosen
+// trialsFor is how many trials of so many requests take a few seconds.
+func trialsFor(requests int64) int {
+	const work, setUp, fewest, most = 80_000_000, 8000, 40, 5000 // two counts of requests, and two of trials
+	return int(min(max(work/(requests+setUp), fewest), most))
 }
 
-// rivals yields the points that ruleOut must try, varying the fields from one on, until
-// yield returns false. Where results are steady, the worst of a line stands for all of it.
-func (s *search) rivals(at point, field int, steady bool, yield func(point) bool) bool {
-	switch {
-	case field == len(s.fields):
-		return s.rivalsOnLine(at, steady, yield)
-	case field == s.inner:
-		return s.rivals(at, field+1, steady, yield)
+// rivals yields the points of a box that beat the lead, until yield returns false. It varies
+// the fields from one on, which are at their best in at.
+func (s *search) rivals(b box, at point, field int, yield func(point) bool) bool {
+	if field == len(s.fields) {
+		return yield(at)
 	}
-	for rank := range s.reach(at, field) {
-		if !s.rivals(at.with(field, rank), field+1, steady, yield) {
+	for ; b.low[field] <= at[field] && at[field] <= b.high[field] && s.beats(at); at[field] -= s.better() {
+		if !s.rivals(b, at, field+1, yield) {
 			return false
 		}
 	}
 	return true
 }
 
-func (s *search) rivalsOnLine(at point, steady bool, yield func(point) bool) bool {
-	end := s.reach(at, s.inner)
-	for rank := range end {
-		if steady {
-			return yield(s.ranked(at.with(s.inner, end-1)))
+// sample returns about n points that differ from the lead in one amount and would beat it:
+// half at growing distances from it, and half from all over.
+func (s *search) sample(n int) (points []point) {
+	amounts, whole := s.fields.amounts(), s.whole()
+	for _, i := range amounts {
+		at, each := s.lead.at[i], int64(max(n/len(amounts)/2, 1))
+		end := s.best(whole)[i] + s.better()
+		positions := between(min(at, end), max(at, end), each)
+		if !s.lead.meets() {
+			positions = between(-1, whole.high[i]+1, each)
 		}
-		if !yield(s.ranked(at.with(s.inner, rank))) {
-			return false
+		for step, distance, room := int64(1), int64(1), max(at-end, end-at); step <= each; step++ {
+			if distance = max(distance+1, int64(math.Pow(float64(room)/8, float64(step)/float64(each)))); distance < room {
+				positions = append(positions, at+s.better()*distance)
+			}
 		}
+		points = append(points, s.lead.at.along(i, positions)...)
 	}
-	return true
+	return points
 }
 
-// ranked turns ranks, which count from the best value of each field, into positions.
-func (s *search) ranked(ranks point) point {
-	for i := range s.fields {
-		if s.loosest {
-			ranks[i] = s.tops[i] - ranks[i]
-		}
-	}
-	return ranks
-}
-
-// reach is how many ranks of a field could beat the lead.
-func (s *search) reach(ranks point, field int) int64 {
-	end := s.tops[field] + 1
-	if !s.lead.meets() {
-		return end
-	}
-	if !s.loosest {
-		end = s.fields[field].last + 1
-	}
-	return int64(sort.Search(int(end), func(rank int) bool { return s.compare(s.ranked(ranks.with(field, int64(rank))), s.lead.at) >= 0 }))
-}
-
-// steady reports whether more of the inner field is sure never to raise a count of
+// steady reports whether more of any amount is sure never to raise a count of
 // rejections. It takes one rule, on one set of counters, and requests that all cost the
 // same and are never repeated. A fixed window then admits the first so many, and a log or a
 // bucket admits as many as any choice could, though not always the same ones.
 func (s *search) steady() bool {
-	p, traffic, f := s.Policy, s.Scenario.Traffic, &s.fields[s.inner]
+	p, traffic := s.Policy, s.Scenario.Traffic
 	r, d := p.Rules[0], &s.Scenario.Deployment
 	reacts := func(g *scenarios.Group) bool {
 		return g.Client != nil || slices.ContainsFunc(g.Mix, func(k *scenarios.Kind) bool { return k.Downstream == scenarios.Refuse })
@@ -126,7 +96,7 @@ func (s *search) steady() bool {
 	plainRule := len(p.Rules) == 1 && r.Cost.Attribute == "" && r.Lockout == 0 && r.ChargedBy == nil && p.Idempotency == nil
 	plainRun := s.Scenario.Events == nil && s.Scenario.ClocksTrue() && d.Backend == nil && d.Store.Latency == 0 && d.Store.Sync == 0 && !slices.ContainsFunc(traffic, reacts)
 	other := func(f field) bool { return f.owner != r.Name || !f.isAmount() && f.name != "per" }
-	if !plainRule || !plainRun || !f.isAmount() || slices.ContainsFunc(s.fields, other) || p.Plans != nil || p.Overrides != nil {
+	if !plainRule || !plainRun || s.invalid() != nil || slices.ContainsFunc(s.fields, other) || p.Plans != nil || p.Overrides != nil {
 		return false
 	}
 	if r.Algorithm == policies.FixedWindow {
@@ -136,7 +106,7 @@ func (s *search) steady() bool {
 	log := traffic[0].Log
 	own := len(traffic) == 1 && log != nil && !log.ByKey && slices.Contains(r.By, policies.AttrIP)
 	unsure := func(m measure) bool {
-		return m.bound != nil && (len(m.groups) < len(traffic) || m.quantity == hurt && !own)
+		return m.bound != nil && (m.only != "" || m.except != nil || m.quantity == hurt && !own)
 	}
 	return (r.Algorithm == policies.SlidingLog || r.Algorithm == policies.TokenBucket) && !r.CountRejections && !slices.ContainsFunc(s.measures, unsure)
 }

@@ -1,23 +1,24 @@
 package tune
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+	"golang.org/x/text/number"
 
 	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/sim"
 )
 
 var english = message.NewPrinter(language.English)
 
 // conclude turns the simulation of the lead into the result of the search.
-func (s *search) conclude(r *evidence.Result, complete bool) {
+func (s *search) conclude(r *evidence.Result) {
 	r.Best, r.Checks = map[string]evidence.Value{}, []evidence.Check{}
-	r.Tuning = &evidence.Tuning{Tried: len(s.trials) - len(s.invalid()), Complete: complete}
-	if hollow := s.hollow(r); hollow != "" {
+	r.Tuning = &evidence.Tuning{Tried: len(s.valid()), Complete: s.complete}
+	if hollow := s.hollow(); hollow != "" {
 		r.Verdict, r.Summary = evidence.Inconclusive, hollow
 		return
 	}
@@ -27,7 +28,7 @@ func (s *search) conclude(r *evidence.Result, complete bool) {
 			r.Best[f.path] = evidence.Value(f.value(s.lead.at[i]))
 		}
 	}
-	switch r.Summary, r.Notes = s.summary(r), append(s.notes(r), r.Notes...); {
+	switch r.Summary, r.Notes = s.summary(r), append(s.notes(r.Partial), r.Notes...); {
 	case r.Partial:
 		r.Verdict = evidence.Inconclusive
 	case s.lead.meets():
@@ -38,9 +39,15 @@ func (s *search) conclude(r *evidence.Result, complete bool) {
 }
 
 // hollow says why the traffic can show nothing, if it cannot.
-func (s *search) hollow(r *evidence.Result) string {
-	if r.Verdict == evidence.Inconclusive {
+func (s *search) hollow() string {
+	r := s.leadResult
+	if r.Verdict == evidence.Inconclusive && !r.Partial {
 		return "There is nothing to tune. " + r.Summary
+	}
+	for i := range s.measures {
+		if why := s.emptyGoal(i); why != "" {
+			return english.Sprintf("The goal on %s says nothing, as %s.", s.measures[i].name(), why)
+		}
 	}
 	for _, rule := range r.Rules {
 		if !slices.Contains(s.varied, rule.Name) || s.tried[rule.Name] {
@@ -51,15 +58,42 @@ func (s *search) hollow(r *evidence.Result) string {
 		}
 		return english.Sprintf("The rule %s cannot be tuned on this traffic, as no request meets it.", rule.Name)
 	}
+	return s.unreached()
+}
+
+// emptyGoal says why a goal does not test what it seems to, if it does not.
+func (s *search) emptyGoal(goal int) string {
+	m, groups := &s.measures[goal], s.leadResult.Groups
+	switch {
+	case m.bound == nil:
+		return ""
+	case s.lead.counts[goal].Of == 0:
+		return "no request falls under it"
+	case !m.byPlan:
+		groups = m.shares(s.leadResult)
+	}
+	for _, g := range groups {
+		if g.Uncounted == nil {
+			continue
+		}
+		// Another rule could only lower what a cap counts, and a log cannot be given what it lacks.
+		invented := s.Scenario.Traffic[slices.Index(s.Scenario.GroupNames(), g.Name)].Log == nil
+		matters := func(gap evidence.Gap) bool {
+			return slices.Contains(s.varied, gap.Rule) || invented && m.quantity != admitted
+		}
+		if i := slices.IndexFunc(g.Uncounted, matters); i >= 0 {
+			return sim.GapWords(g.Name, g.Uncounted[i])
+		}
+	}
 	return ""
 }
 
 func (s *search) describeGoals(r *evidence.Result) {
 	for i, m := range s.measures {
-		measure, f := evidence.Measure{Name: m.name, Goal: m.text}, s.lead.counts[i]
+		measure, f := evidence.Measure{Name: m.name(), Goal: m.text}, s.lead.counts[i]
 		if m.bound != nil {
-			check := evidence.Check{Name: m.name, Outcome: evidence.Passed, Detail: "expected " + m.text + ", seen " + fraction(f, "")}
-			if f.Count > m.most(f.Of) {
+			check := evidence.Check{Name: m.name(), Outcome: evidence.Passed, Detail: "expected " + m.text + ", seen " + m.seen(f, "")}
+			if !m.metBy(f) {
 				check.Outcome = evidence.Failed
 			}
 			if measure.Share, _ = m.bound.Float64(); !m.share {
@@ -71,84 +105,37 @@ func (s *search) describeGoals(r *evidence.Result) {
 	}
 }
 
-func fraction(f evidence.Fraction, of string) string {
-	return english.Sprintf("%d of %d%s (%s)", f.Count, f.Of, of, evidence.Percent(f.Count, f.Of))
-}
-
-// along lists the trials that differ from the lead in at most one field, from the tightest.
-func (s *search) along(field int) (trials []*trial) {
-	for at, t := range s.trials {
-		if t.invalid == nil && at.with(field, 0) == s.lead.at.with(field, 0) {
-			trials = append(trials, t)
-		}
+// seen writes a count of some things, with its share or, if the bound is a rate, its rate.
+func (m *measure) seen(f evidence.Fraction, things string) string {
+	if m.per != "" {
+		return english.Sprintf("%v/%s (%d of %d%s)", number.Decimal(float64(f.Count)/m.periods, number.MaxFractionDigits(2)), m.per, f.Count, f.Of, things)
 	}
-	slices.SortFunc(trials, func(a, b *trial) int { return cmp.Compare(a.at[field], b.at[field]) })
-	return trials
-}
-
-// curve keeps the trials next to the lead and an even choice of the rest, less any flat end.
-func (s *search) curve(field int) evidence.Curve {
-	const most = 100
-	c, trials := evidence.Curve{Field: s.fields[field].path}, s.along(field)
-	lead := slices.Index(trials, s.lead)
-	for n := len(trials); s.fields[field].listed == nil && n > lead+2 && slices.Equal(trials[n-1].counts, trials[n-2].counts); n-- {
-		trials = trials[:n-1]
-	}
-	for i, t := range trials {
-		if i == lead {
-			c.Chosen = len(c.Trials)
-		}
-		if max(i-lead, lead-i) <= 2 || i%(len(trials)/most+1) == 0 {
-			c.Trials = append(c.Trials, evidence.Trial{Value: evidence.Value(s.fields[field].value(t.at[field])), Meets: t.meets(), Counts: t.counts})
-		}
-	}
-	return c
+	return english.Sprintf("%d of %d%s (%s)", f.Count, f.Of, things, evidence.Percent(f.Count, f.Of))
 }
 
 func (s *search) summary(r *evidence.Result) string {
 	var figures []string
 	for i, m := range s.measures {
-		figures = append(figures, fraction(s.lead.counts[i], " "+m.name))
+		figures = append(figures, m.seen(s.lead.counts[i], " "+m.name()))
 	}
-	chosen, outcome := s.fields.describe(s.lead.at), listed(figures)
-	best, tried := "tightest", english.Sprintf(" of the %d tried", r.Tuning.Tried)
-	if s.loosest {
-		best = "loosest"
-	}
+	chosen, outcome, tried := s.fields.describe(s.lead.at), listed(figures), english.Sprintf(" of the %d tried", r.Tuning.Tried)
 	if r.Tuning.Complete {
 		tried = ""
 	}
-	if !s.lead.meets() {
-		return english.Sprintf("No choice%s meets the goals. The nearest is %s, with %s.", tried, chosen, outcome)
+	if s.lead.meets() {
+		return english.Sprintf("The %sest choice%s that meets the goals is %s. That gives %s.", s.betterWord(), tried, chosen, outcome)
 	}
-	return english.Sprintf("The %s choice%s that meets the goals is %s. That gives %s.", best, tried, chosen, outcome)
+	summary := english.Sprintf("No choice%s meets the goals. The nearest is %s, with %s.", tried, chosen, outcome)
+	if r.Partial {
+		return summary
+	}
+	return summary + s.obstacle()
 }
 
-func (s *search) notes(r *evidence.Result) (notes []string) {
-	if !r.Tuning.Complete && !r.Partial {
-		notes = append(notes, "There were too many values to try all, and one that was left out may do better; narrow --vary to a range, or raise --trials.")
+// betterWord is to be followed by -er or -est.
+func (s *search) betterWord() string {
+	if s.loosest {
+		return "loos"
 	}
-	if s.loosest && s.lead.meets() && !s.lead.binds {
-		notes = append(notes, "The caps hold although the rule rejects nothing, so any looser value meets them too.")
-	}
-	for i, f := range s.fields {
-		trials := s.along(i)
-		looser := trials[slices.Index(trials, s.lead):]
-		if j := slices.IndexFunc(looser, func(t *trial) bool { return !t.spares }); j > 0 && f.isAmount() {
-			notes = append(notes, english.Sprintf("Rejections do not fall steadily: %s=%s is looser, and misses the goals.", f.path, f.value(looser[j].at[i])))
-		}
-		if s.lead.meets() && !s.loosest && f.isAmount() && s.lead.at[i] == 0 {
-			notes = append(notes, english.Sprintf("%s is at the low end of its range, so the goals do not fix it; try a lower range, or more traffic.", f.path))
-		}
-		for _, changes := range s.Policy.Plans {
-			if _, differs := changes[f.owner]; differs && f.isAmount() {
-				notes = append(notes, english.Sprintf("%s is set on every plan; to tune one, vary plans.PLAN.%[1]s.", f.path))
-				break
-			}
-		}
-	}
-	if invalid := s.invalid(); len(invalid) > 0 {
-		notes = append(notes, english.Sprintf("%d choices make no valid policy, such as %v.", len(invalid), invalid[0].invalid))
-	}
-	return notes
+	return "tight"
 }

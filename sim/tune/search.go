@@ -1,17 +1,18 @@
 package tune
 
 import (
+	"cmp"
 	"context"
 	"slices"
-	"sort"
 	"sync"
 
 	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/sim"
 )
 
 // A search first finds good values as if rejections fell steadily, and then tries the
-// better ones that it has no reason to rule out. What it tries does not depend on the
-// number of cores.
+// better ones that it has no reason to rule out. What it tries depends neither on the
+// number of cores nor on their speed.
 type search struct {
 	*Config
 	fields   fields
@@ -20,12 +21,20 @@ type search struct {
 	varied []string
 	// loosest says that all goals are caps, which the tightest values would trivially meet.
 	loosest bool
-	// inner is the field that is searched exactly, for each choice of the others.
-	inner int
-	// tops are the highest positions worth trying.
-	tops point
+	// plans names those that the traffic is on.
+	plans []string
+	memo  *sim.Memo
 
-	cores           chan struct{}
+	// tops are the highest positions worth trying, while none meets the goals.
+	tops point
+	// budget is how many trials may go to ruling out better points.
+	budget int
+	// unsearched are the boxes that narrow had no time for.
+	unsearched []box
+	// complete says that no better point can meet the goals.
+	complete bool
+
+	// mu guards what follows while trials run.
 	mu              sync.Mutex
 	trials          map[point]*trial
 	asked, answered int
@@ -37,169 +46,135 @@ type search struct {
 	failure error
 }
 
-// width is how many values a line tries at once.
-const width = 4
+// width is how many values of one field are tried at once.
+const width = 2
 
-// run reports whether no better point can meet the goals.
-func (s *search) run(ctx context.Context) (complete bool) {
-	s.findTops(ctx)
-	outer := func(i int) bool { return i != s.inner }
-	rungs := s.rungs(outer)
-	each(grid(rungs), func(at point) { s.line(ctx, at) })
-	if s.lead == nil || slices.ContainsFunc(s.varied, func(rule string) bool { return !s.tried[rule] }) {
-		return false
+func (s *search) run(ctx context.Context) {
+	if s.findTops(ctx); s.lead == nil { // The highest values may make no policy where the lowest do.
+		s.try(ctx, s.fields.choices()...)
 	}
-	for s.refine(rungs) {
-		each(s.around(rungs), func(at point) { s.line(ctx, at) })
-	}
-	return s.ruleOut(ctx)
-}
-
-func each(points []point, do func(point)) {
-	var all sync.WaitGroup
-	for _, at := range points {
-		all.Go(func() { do(at) })
-	}
-	all.Wait()
-}
-
-// findTops doubles all open fields together until their rules reject nothing.
-func (s *search) findTops(ctx context.Context) {
-	var open []int
-	for i, f := range s.fields {
-		if f.open {
-			open = append(open, i)
-		} else {
-			s.tops[i] = f.last
-		}
-	}
-	if open == nil {
+	if s.lead == nil || s.hollow() != "" {
 		return
 	}
-	each(grid(s.rungs(func(i int) bool { return !s.fields[i].open })), func(at point) {
-		top := s.climb(ctx, at, open)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		for _, i := range open {
-			s.tops[i] = max(s.tops[i], top[i])
-		}
-	})
+	s.budget = cmp.Or(s.Trials, trialsFor(s.leadResult.Totals.Requests))
+	s.narrow(ctx)
+	s.polish(ctx)
+	s.complete = s.steady() && len(s.unsearched) == 0 && s.bounded() || s.ruleOut(ctx)
+	s.findConflict(ctx)
+	for lead := (*trial)(nil); lead != s.lead; s.polish(ctx) {
+		lead = s.lead
+		s.survey(ctx)
+	}
 }
 
-func (s *search) climb(ctx context.Context, at point, open []int) (top point) {
-	for position := int64(0); position < 2*s.fields[s.inner].last+1; {
+func (s *search) ended(ctx context.Context) bool { return ctx.Err() != nil || s.failure != nil }
+
+// compare puts the better point first.
+func (s *search) compare(a, b point) int { return -int(s.better()) * s.fields.compare(a, b) }
+
+// better is the step from a position to the next better one.
+func (s *search) better() int64 {
+	if s.loosest {
+		return 1
+	}
+	return -1
+}
+
+// beats reports whether a point would take the lead by meeting the goals.
+func (s *search) beats(at point) bool { return !s.lead.meets() || s.compare(at, s.lead.at) < 0 }
+
+// findTops doubles all open fields together, with other amounts at their highest, until
+// their rules reject nothing or nothing looser is wanted.
+func (s *search) findTops(ctx context.Context) {
+	climbing := s.fields.choices()
+	for position := int64(0); len(climbing) > 0 && !s.ended(ctx) && (s.loosest || s.lead == nil || !s.lead.meets()); position = 2*position + 1 {
 		var batch []point
-		for range width {
-			for _, i := range open {
-				at[i] = min(position, s.fields[i].last)
+		for _, at := range climbing {
+			if s.trials[s.raise(at, position)] == nil { // Two steps at once, for the cores.
+				batch = append(batch, s.raise(at, position), s.raise(at, 2*position+1))
 			}
-			batch, position = append(batch, at), 2*position+1
 		}
-		for _, t := range s.try(ctx, slices.Compact(batch)...) {
-			if t.invalid == nil && !t.binds || t.meets() && len(s.fields) == 1 && !s.loosest {
-				return t.at
+		s.try(ctx, batch...)
+		for i, f := range s.fields {
+			if s.tops[i] = f.last; f.open {
+				s.tops[i] = min(position, f.last)
 			}
+		}
+		climbing = slices.DeleteFunc(climbing, func(at point) bool {
+			t := s.trials[s.raise(at, position)]
+			return t == nil || t.invalid == nil && !t.binds || t.at == s.raise(at, 2*position+1)
+		})
+	}
+}
+
+// raise puts the open fields at a position, and other amounts at their highest.
+func (s *search) raise(at point, position int64) point {
+	for _, i := range s.fields.amounts() {
+		if at[i] = s.fields[i].last; s.fields[i].open {
+			at[i] = min(position, at[i])
 		}
 	}
 	return at
 }
 
-// rungs gives some fields a few positions each, from 0 to their tops, and the others 0.
-func (s *search) rungs(chosen func(field int) bool) [][]int64 {
-	all := make([][]int64, len(s.fields))
-	few := []int{0, 0, 24, 6, 4}[len(s.fields)] // so that their grid stays small
-	for i, f := range s.fields {
-		if all[i] = []int64{0}; !chosen(i) {
-			continue
-		}
-		for factor := int64(2); len(all[i]) == 1 && s.tops[i] > 0 || len(all[i]) > few && f.listed == nil; factor *= 2 {
-			all[i] = s.ladder(i, factor)
-		}
+// polish moves a lead that meets the goals until the next better value of each amount misses.
+func (s *search) polish(ctx context.Context) {
+	if s.lead.meets() {
+		s.sharpen(ctx, s.better(), func() *trial { return s.lead })
 	}
-	return all
 }
 
-// ladder lists all positions of a list, or else rising ones that end at the top.
-func (s *search) ladder(field int, factor int64) (positions []int64) {
-	for p := int64(0); p < s.tops[field]; p++ {
-		if positions = append(positions, p); s.fields[field].listed == nil {
-			p = factor*(p+1) - 2
-		}
+// findConflict finds how far apart the caps and the other goals are, if each can be met.
+func (s *search) findConflict(ctx context.Context) {
+	if holding, sparing := s.conflict(); holding != nil && sparing != nil && len(s.fields.amounts()) == 1 {
+		s.sharpen(ctx, 1, func() *trial { t, _ := s.conflict(); return t })
+		s.sharpen(ctx, -1, func() *trial { _, t := s.conflict(); return t })
 	}
-	return append(positions, s.tops[field])
 }
 
-func grid(rungs [][]int64) []point {
-	points := []point{{}}
-	for i, positions := range rungs {
-		var next []point
-		for _, at := range points {
-			for _, position := range positions {
-				next = append(next, at.with(i, position))
+// conflict returns the loosest trial that holds the caps, and the tightest that meets the other
+// goals. Either may be nil.
+func (s *search) conflict() (holding, sparing *trial) {
+	for _, t := range s.valid() {
+		if t.holds {
+			holding = t
+		}
+		if t.spares && sparing == nil {
+			sparing = t
+		}
+	}
+	return holding, sparing
+}
+
+// sharpen tries values to one side of the trial that pick chooses, until it has been chosen
+// over its neighbour in every amount.
+func (s *search) sharpen(ctx context.Context, side int64, pick func() *trial) {
+	for from := (*trial)(nil); from != pick(); {
+		from = pick()
+		for _, i := range s.fields.amounts() {
+			at := pick().at
+			if next := at[i] + side; next >= 0 && next <= s.whole().high[i] {
+				s.try(ctx, at.with(i, next))
+			}
+			for gap := s.gap(pick().at, i, side); gap != nil && !s.ended(ctx); gap = s.gap(pick().at, i, side) {
+				s.try(ctx, gap...)
 			}
 		}
-		points = next
 	}
-	return points
 }
 
-// past reports whether a trial is at or above the turning point of a line.
-func (s *search) past(t *trial) bool {
-	if s.loosest {
-		return t.invalid == nil && !t.holds
-	}
-	return t.spares
-}
-
-// line varies the inner field, and tries both sides of a point at which the goals turn.
-func (s *search) line(ctx context.Context, at point) {
-	candidates := s.ladder(s.inner, 2)
-	for low, high := int64(-1), s.tops[s.inner]+1; high-low > 1; {
-		if candidates = slices.DeleteFunc(candidates, func(p int64) bool { return p <= low || p >= high }); len(candidates) == 0 {
-			candidates = between(low, high, width)
-		}
-		var batch []point
-		for _, position := range candidates[:min(len(candidates), width)] {
-			batch = append(batch, at.with(s.inner, position))
-		}
-		for _, t := range s.try(ctx, batch...) {
-			if s.past(t) {
-				high = t.at[s.inner]
-				break
-			}
-			low = t.at[s.inner]
+// gap returns a few points between one and the nearest trial to one side of it.
+func (s *search) gap(at point, field int, side int64) []point {
+	below, above := int64(-1), s.whole().high[field]+1
+	for _, t := range s.line(at, field) {
+		if position := t.at[field]; position < at[field] {
+			below = position
+		} else if position > at[field] {
+			above = min(above, position)
 		}
 	}
-}
-
-// between returns up to n positions, evenly spread, above low and below high.
-func between(low, high, n int64) (positions []int64) {
-	n = min(n, high-low-1)
-	for i := range n {
-		positions = append(positions, low+(high-low)*(i+1)/(n+1))
+	if side < 0 {
+		return at.along(field, between(below, at[field], width))
 	}
-	return positions
-}
-
-// refine adds rungs halfway to the neighbours of the lead, and reports whether there was room.
-func (s *search) refine(rungs [][]int64) (added bool) {
-	for i, positions := range rungs {
-		at, _ := slices.BinarySearch(positions, s.lead.at[i])
-		for j := max(at, 1); j <= min(at+1, len(positions)-1); j++ {
-			rungs[i] = append(rungs[i], between(positions[j-1], positions[j], 1)...)
-		}
-		added = added || len(rungs[i]) > len(positions)
-		slices.Sort(rungs[i])
-	}
-	return added
-}
-
-// around lists the points next to the lead among the rungs.
-func (s *search) around(rungs [][]int64) []point {
-	near := make([][]int64, len(rungs))
-	for i, positions := range rungs {
-		at := sort.Search(len(positions)-1, func(j int) bool { return positions[j] >= s.lead.at[i] })
-		near[i] = positions[max(at-1, 0):min(at+2, len(positions))]
-	}
-	return grid(near)
+	return at.along(field, between(at[field], above, width))
 }

@@ -3,9 +3,12 @@ package tune
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
-	"sync"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/sim"
 )
@@ -22,26 +25,34 @@ type trial struct {
 	excess float64
 	// binds says that a rule which varies rejected something, so that more may change the result.
 	binds bool
+	// byRule counts the rejections of each rule.
+	byRule []int64
 }
 
 func (t *trial) meets() bool { return t.spares && t.holds }
 
-// try simulates the points that have not been, on all cores. Once ctx has ended,
-// its trials are invalid.
-func (s *search) try(ctx context.Context, points ...point) []*trial {
-	trials := make([]*trial, len(points))
-	var running sync.WaitGroup
-	s.note(len(points), 0)
-	for i, at := range points {
-		s.cores <- struct{}{}
-		running.Go(func() {
-			trials[i] = s.recall(ctx, at)
-			s.note(0, 1)
-			<-s.cores
-		})
+// try simulates the points that have not been, on all cores. It does nothing once the search
+// has ended.
+func (s *search) try(ctx context.Context, points ...point) {
+	fresh := map[point]bool{}
+	for _, at := range points {
+		if s.trials[at] == nil {
+			fresh[at] = true
+		}
 	}
-	running.Wait()
-	return trials
+	var running errgroup.Group
+	running.SetLimit(runtime.GOMAXPROCS(0))
+	s.note(len(fresh), 0)
+	for _, at := range points {
+		if fresh[at] && ctx.Err() == nil && s.failure == nil {
+			fresh[at] = false
+			running.Go(func() error {
+				defer s.note(0, 1)
+				return s.tryOne(ctx, at)
+			})
+		}
+	}
+	s.failure = cmp.Or(running.Wait(), s.failure)
 }
 
 // note reports progress. How much remains is a guess.
@@ -54,30 +65,26 @@ func (s *search) note(asked, answered int) {
 	}
 }
 
-func (s *search) recall(ctx context.Context, at point) *trial {
-	s.mu.Lock()
-	t, failure := s.trials[at], cmp.Or(s.failure, ctx.Err())
-	s.mu.Unlock()
-	if t != nil || failure != nil {
-		return cmp.Or(t, &trial{at: at, invalid: failure})
-	}
-	t = &trial{at: at}
+func (s *search) tryOne(ctx context.Context, at point) error {
 	var result *evidence.Result
-	p, err := s.fields.apply(s.Policy, at)
-	if t.invalid = err; err == nil {
-		if result, failure = sim.Run(ctx, s.Scenario, p, sim.Options{Seed: &s.Seed, SkipExpect: true, Brief: true}); failure == nil && result.Partial {
-			return &trial{at: at, invalid: ctx.Err()}
+	p, invalid := s.fields.apply(s.Policy, at)
+	if invalid == nil {
+		var err error
+		if result, err = s.simulate(ctx, p, true); err != nil || result.Partial {
+			return err
 		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if failure != nil {
-		s.failure, t.invalid = cmp.Or(s.failure, failure), failure
-	}
-	if s.trials[at] = t; t.invalid == nil {
+	t := &trial{at: at, invalid: invalid}
+	if s.trials[at] = t; invalid == nil {
 		s.judge(t, result)
 	}
-	return t
+	return nil
+}
+
+func (s *search) simulate(ctx context.Context, p *policies.Policy, brief bool) (*evidence.Result, error) {
+	return sim.Run(ctx, s.Scenario, p, sim.Options{Seed: &s.Seed, SkipExpect: true, Brief: brief, Memo: s.memo})
 }
 
 // judge fills in a trial, and keeps it if it leads.
@@ -86,13 +93,13 @@ func (s *search) judge(t *trial, r *evidence.Result) {
 	for i := range s.measures {
 		m := &s.measures[i]
 		f := m.count(r)
-		if t.counts = append(t.counts, f); f.Count > m.most(f.Of) {
+		if t.counts = append(t.counts, f); !m.metBy(f) {
 			t.spares, t.holds = t.spares && m.quantity == admitted, t.holds && m.quantity != admitted
 			t.excess += float64(f.Count-m.most(f.Of)) / float64(f.Of)
 		}
 	}
 	for _, rule := range r.Rules {
-		if slices.Contains(s.varied, rule.Name) {
+		if t.byRule = append(t.byRule, rule.Rejected); slices.Contains(s.varied, rule.Name) {
 			t.binds, s.tried[rule.Name] = t.binds || rule.Rejected > 0, s.tried[rule.Name] || rule.Tried()
 		}
 	}
@@ -101,10 +108,23 @@ func (s *search) judge(t *trial, r *evidence.Result) {
 	}
 }
 
-// compare puts the better point first.
-func (s *search) compare(a, b point) int {
-	if s.loosest {
-		a, b = b, a
+// where lists the trials that pass a test, from the tightest.
+func (s *search) where(test func(*trial) bool) []*trial {
+	var all []*trial
+	for _, t := range s.trials {
+		if test(t) {
+			all = append(all, t)
+		}
 	}
-	return s.fields.compare(a, b)
+	slices.SortFunc(all, func(a, b *trial) int { return s.fields.compare(a.at, b.at) })
+	return all
+}
+
+func (s *search) valid() []*trial { return s.where(func(t *trial) bool { return t.invalid == nil }) }
+
+func (s *search) invalid() []*trial { return s.where(func(t *trial) bool { return t.invalid != nil }) }
+
+// line lists the trials that differ from a point in at most one field, from the tightest.
+func (s *search) line(through point, field int) []*trial {
+	return s.where(func(t *trial) bool { return t.at.with(field, 0) == through.with(field, 0) })
 }

@@ -3,12 +3,9 @@
 package tune
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"runtime"
 	"slices"
 
 	"github.com/limitrig/limitrig/policies"
@@ -25,8 +22,8 @@ type Config struct {
 
 	Vary                          []string
 	MaxRejected, MaxClients, Caps []string
-	// Trials bounds those spent on ruling out better values. If it is 0, it follows from
-	// the amount of traffic.
+	// Trials bounds those spent on ruling out better values. If it is 0, it is what takes
+	// a few seconds on this traffic.
 	Trials int
 	// Progress is told about what share of the work is done, if it is not nil.
 	Progress func(done float64)
@@ -39,34 +36,43 @@ func (c *Config) Check() error {
 }
 
 // Run returns the result and, if some values meet the goals, the policy with the best.
-// If ctx ends first, the result is marked Partial and there is no policy.
+// If ctx ends first, the result is marked Partial, and they are the best so far.
 func Run(ctx context.Context, c *Config) (*evidence.Result, *policies.Policy, error) {
 	s, err := c.newSearch()
+	if err == nil {
+		err = s.aimAtPlans(ctx)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
-	complete := s.run(ctx)
-	if s.lead == nil && ctx.Err() == nil {
-		return nil, nil, cmp.Or(s.failure, s.invalid()[0].invalid)
-	}
-	if s.lead == nil {
-		result, err := sim.Run(ctx, c.Scenario, c.Policy, sim.Options{SkipExpect: true, Brief: true})
+	s.run(ctx)
+	switch {
+	case s.failure != nil:
+		return nil, nil, s.failure
+	case s.lead == nil && ctx.Err() == nil:
+		return nil, nil, s.invalid()[0].invalid
+	case s.lead == nil:
+		result, err := s.simulate(ctx, c.Policy, true)
 		return result, nil, err
 	}
-	s.survey(ctx)
-	tuned, err := s.fields.apply(c.Policy, s.lead.at)
-	if err = cmp.Or(s.failure, err); err != nil {
+	return s.finish(ctx)
+}
+
+// finish simulates the lead in full.
+func (s *search) finish(ctx context.Context) (*evidence.Result, *policies.Policy, error) {
+	tuned, err := s.fields.apply(s.Policy, s.lead.at)
+	if err != nil {
 		return nil, nil, err
 	}
-	result, err := sim.Run(ctx, c.Scenario, tuned, sim.Options{Seed: &c.Seed, SkipExpect: true})
+	result, err := s.simulate(ctx, tuned, false)
 	if err != nil {
 		return nil, nil, err
 	}
 	if result.Partial {
-		result, complete = s.leadResult, false
+		result, s.complete = s.leadResult, false
 		result.Partial = true
 	}
-	if s.conclude(result, complete); result.Verdict != evidence.Pass {
+	if s.conclude(result); len(result.Best) == 0 {
 		tuned = nil
 	}
 	return result, tuned, nil
@@ -74,8 +80,8 @@ func Run(ctx context.Context, c *Config) (*evidence.Result, *policies.Policy, er
 
 func (c *Config) newSearch() (_ *search, err error) {
 	s := &search{
-		Config: c, loosest: len(c.MaxRejected)+len(c.MaxClients) == 0,
-		cores: make(chan struct{}, runtime.GOMAXPROCS(0)), trials: map[point]*trial{}, tried: map[string]bool{},
+		Config: c, loosest: len(c.MaxRejected)+len(c.MaxClients) == 0, memo: &sim.Memo{},
+		trials: map[point]*trial{}, tried: map[string]bool{},
 	}
 	if len(c.Vary) == 0 {
 		return nil, fmt.Errorf("there is nothing to vary; give a field such as --vary %s.limit", c.Policy.Rules[0].Name)
@@ -85,7 +91,7 @@ func (c *Config) newSearch() (_ *search, err error) {
 			return nil, err
 		}
 	}
-	s.measures, err = parseGoals(c, c.Scenario)
+	s.measures, err = parseGoals(c)
 	return s, err
 }
 
@@ -106,52 +112,12 @@ func (s *search) addField(argument string) error {
 	case combinations > mostListed:
 		return errors.New("--vary: the lists make over 10,000 combinations; list fewer values, or give ranges")
 	}
-	if s.fields = append(s.fields, f); cmp.Or(cmp.Compare(f.breadth(), s.fields[s.inner].breadth()), cmp.Compare(f.last, s.fields[s.inner].last)) > 0 {
-		s.inner = len(s.fields) - 1
-	}
-	if r := f.rule(s.Policy); r != nil {
+	r := f.rule(s.Policy)
+	if s.fields = append(s.fields, f); r != nil {
 		s.varied = append(s.varied, r.Name)
 	}
+	if r == nil || !f.isAmount() && f.name != "per" && f.name != "algorithm" {
+		s.memo = nil // It may change which counters a request meets.
+	}
 	return nil
-}
-
-// breadth ranks fields by how much there is to gain from not trying all their values.
-func (f *field) breadth() int {
-	switch {
-	case f.open:
-		return 2
-	case f.isAmount():
-		return 1
-	}
-	return 0
-}
-
-// invalid lists the trials whose values made no policy, from the tightest.
-func (s *search) invalid() []*trial {
-	all := slices.DeleteFunc(slices.Collect(maps.Values(s.trials)), func(t *trial) bool { return t.invalid == nil })
-	slices.SortFunc(all, func(a, b *trial) int { return s.fields.compare(a.at, b.at) })
-	return all
-}
-
-// survey tries values on both sides of the lead, for the curves.
-func (s *search) survey(ctx context.Context) {
-	for lead := (*trial)(nil); lead != s.lead; {
-		lead = s.lead
-		var points []point
-		for i, f := range s.fields {
-			at, last := lead.at[i], f.last
-			if s.loosest {
-				last = s.tops[i]
-			}
-			positions := slices.Concat(between(at/2-1, at, 5), between(at, min(2*at+2, last+1), 5), []int64{max(at-1, 0), min(at+1, last), at / 4, min(3*at+2, last)})
-			if f.listed != nil {
-				positions = s.ladder(i, 2)
-			}
-			slices.Sort(positions)
-			for _, position := range slices.Compact(positions) {
-				points = append(points, lead.at.with(i, position))
-			}
-		}
-		s.try(ctx, points...)
-	}
 }

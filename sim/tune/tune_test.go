@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -109,18 +110,129 @@ func TestAShareIsExact(t *testing.T) {
 	}
 }
 
-func TestAStoppedSearchGivesNoPolicy(t *testing.T) {
+func TestAStoppedSearchGivesTheBestSoFar(t *testing.T) {
 	c := onLog(t, "{name: r, by: ip, algorithm: fixed-window, limit: 5, per: 1m}", strings.Repeat("1800000001,a,1\n", 100))
-	for _, after := range []int{1, 12} {
+	for _, after := range []int{1, 16} {
 		ctx, stop := context.WithCancel(t.Context())
 		c.Vary, c.MaxRejected, c.Progress = []string{"r.limit"}, []string{"1%"}, func(float64) {
 			if after--; after == 0 {
 				stop()
 			}
 		}
-		if r, tuned, err := Run(ctx, c); err != nil || tuned != nil || !r.Partial || r.Verdict == evidence.Pass {
+		found := after > 1
+		if r, tuned, err := Run(ctx, c); err != nil || (tuned != nil) != found || !r.Partial || r.Verdict == evidence.Pass || strings.Contains(strings.Join(r.Notes, ""), "sample") {
 			t.Errorf("error %v, policy %v, result %+v", err, tuned, r)
 		}
 		stop()
+	}
+}
+
+func says(t *testing.T, r *evidence.Result, verdict evidence.Verdict, parts ...string) {
+	t.Helper()
+	text := r.Summary + " " + strings.Join(r.Notes, " ")
+	for _, part := range parts {
+		if r.Verdict != verdict || !strings.Contains(text, part) {
+			t.Errorf("want %s and %q, got %s: %s", verdict, part, r.Verdict, text)
+		}
+	}
+}
+
+func TestLargeValuesTakeFewTrialsAndSayHowFineTheyAre(t *testing.T) {
+	c := onLog(t, "{name: r, by: ip, algorithm: fixed-window, limit: 5, per: 1m, cost: size}", strings.Repeat("1800000001,a,300007\n", 10))
+	c.Vary, c.MaxRejected = []string{"r.limit"}, []string{"1"}
+	r := answer(t, c)
+	if says(t, r, evidence.Pass, "r.limit=2700063.", "One step tighter misses", "in steps of up to 2"); r.Tuning.Complete || r.Tuning.Tried > 400 {
+		t.Errorf("%d tried, complete: %v", r.Tuning.Tried, r.Tuning.Complete)
+	}
+	if curve := r.Tuning.Curves[0]; curve.Trials[curve.Chosen-1].Value != "2700062" || curve.Trials[curve.Chosen+1].Value != "2800000" {
+		t.Errorf("curve %+v", curve)
+	}
+}
+
+func TestTwoLargeFieldsAreExactToTheUnit(t *testing.T) {
+	const rules = "[{name: a, by: ip, algorithm: fixed-window, limit: 5, per: 1m, cost: size}, {name: b, by: [], algorithm: fixed-window, limit: 5, per: 1m, cost: size}]"
+	c := onLog(t, rules, strings.Repeat("1800000001,a,1009\n1800000001,b,503\n", 10))
+	c.Vary, c.MaxRejected = []string{"a.limit", "b.limit"}, []string{"0"}
+	says(t, answer(t, c), evidence.Pass, "a.limit=10090 and b.limit=15120.")
+}
+
+func TestTheAnswerDoesNotDependOnTheCores(t *testing.T) {
+	c := onLog(t, "{name: r, by: ip, algorithm: token-bucket, limit: 5, per: 1m, cost: size}", randomLog(rand.New(rand.NewPCG(7, 0))))
+	c.Vary, c.MaxRejected, c.Trials = []string{"r.limit", "r.burst"}, []string{"10%"}, 30
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	alone := answer(t, c)
+	if runtime.GOMAXPROCS(8); !reflect.DeepEqual(alone, answer(t, c)) {
+		t.Error("the results differ")
+	}
+}
+
+func TestAnImpossibleGoalIsExplained(t *testing.T) {
+	const rules = "[{name: r, by: ip, algorithm: sliding-log, limit: 5, per: 1s}, {name: day, by: ip, algorithm: fixed-window, limit: 6, per: 1d}]"
+	c := onLog(t, rules, strings.Repeat("1800000001,a,1\n", 10))
+	c.Vary, c.MaxRejected = []string{"r.limit"}, []string{"1"}
+	says(t, answer(t, c), evidence.Fail, "No choice meets", "the rejections are 4 under day; vary day.limit")
+	c.Vary = []string{"r.limit=1..3"}
+	says(t, answer(t, c), evidence.Fail, "Even with r.limit=3, the rejections are 7 under r; widen the range")
+}
+
+func onScenario(t *testing.T, policy, traffic string) *Config {
+	t.Helper()
+	p := must(policies.Parse(yamlfile.Source{File: "p.yaml", Data: []byte(policy)}))
+	return &Config{Policy: p, Scenario: must(scenarios.Parse(yamlfile.Source{File: "s.yaml", Data: []byte("duration: 2m\ntraffic: " + traffic)}))}
+}
+
+func TestGoalsThatConflictSayByHowMuch(t *testing.T) {
+	c := onScenario(t, "rules: {name: r, by: ip, algorithm: fixed-window, limit: 5, per: 1m}", "[{name: real, rate: 100/min}, {name: bot, rate: 5/s}]")
+	c.Vary, c.MaxRejected, c.Caps, c.Trials = []string{"r.limit"}, []string{"0"}, []string{"bot=37/min"}, 2
+	r := answer(t, c)
+	if says(t, r, evidence.Fail, "the caps hold up to r.limit=37, and the rejections are few enough only from r.limit=100"); !strings.Contains(r.Checks[1].Detail, "seen 100/min") {
+		t.Errorf("checks %+v", r.Checks)
+	}
+}
+
+func TestAGoalOnAGroupThatARuleNeverCountsIsInconclusive(t *testing.T) {
+	const policy = "attributes: {user: {body: user}}\nrules: {name: r, by: user, algorithm: fixed-window, limit: 5, per: 1m}"
+	c := onScenario(t, policy, "[{name: real, rate: 3/min}, {name: bot, rate: 1/s, attributes: {user: a}}]")
+	c.Vary, c.MaxRejected, c.Caps = []string{"r.limit"}, []string{"0"}, []string{"bot=20"}
+	says(t, answer(t, c), evidence.Inconclusive, "the rule r never counts the group real, which has no user")
+	c.MaxRejected = nil
+	says(t, answer(t, c), evidence.Pass, "r.limit=10.")
+}
+
+func TestPlansKeepTheirOwnAmounts(t *testing.T) {
+	const policy = `
+identify: {key: {header: X-Key}}
+rules: {name: r, by: key, algorithm: fixed-window, limit: 5, per: 1m}
+default-plan: free
+plans: {free: {%s}, paid: {r: 500}, gold: {r: 900}}`
+	const free, paid, gold = "{name: a, rate: 7/min}", "{name: b, plan: paid, rate: 30/min}", "{name: c, plan: gold, rate: 1/min}"
+	for _, want := range []struct {
+		own, traffic, vary, goal string
+		free, paid               policies.Limit
+		why                      string
+	}{
+		{"", free + "," + paid, "r.limit", "0", 7, 500, ""},
+		{"r: 3", free + "," + paid, "r.limit", "0", 7, 500, ""},
+		{"", paid, "r.limit", "0", 5, 30, ""},
+		{"", free + "," + paid, "plans.paid.r.limit", "paid=10%", 5, 27, ""},
+		{"", paid + "," + gold, "r.limit", "0", 0, 0, "which is on gold and paid"},
+		{"", free, "plans.paid.r.limit", "50%", 0, 0, "which is on free"},
+		{"", free, "r.limit", "paid=0", 0, 0, "no request falls under it"},
+	} {
+		c := onScenario(t, fmt.Sprintf(policy, want.own), "["+want.traffic+"]")
+		c.Vary, c.MaxRejected = []string{want.vary}, []string{want.goal}
+		r, tuned, err := Run(t.Context(), c)
+		if err != nil || (tuned == nil) != (want.why != "") {
+			t.Fatalf("%+v: error %v, result %+v", want, err, r)
+		}
+		if tuned == nil {
+			says(t, r, evidence.Inconclusive, want.why)
+			continue
+		}
+		tuned = must(policies.Parse(yamlfile.Source{File: "tuned.yaml", Data: must(tuned.YAML())}))
+		on := func(plan string) policies.Limit { return tuned.Rules[0].Amount().With(tuned.Plans[plan]["r"]).Limit }
+		if on("free") != want.free || on("paid") != want.paid || on("gold") != 900 {
+			t.Errorf("%+v: wrote %s", want, must(tuned.YAML()))
+		}
 	}
 }
