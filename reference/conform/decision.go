@@ -211,8 +211,8 @@ func (p *pass) tooMany(s *stake, v *view) {
 	k := s.counter
 	p.report(s, flawKey{check: behaviourCheck(s.Probe), rule: k.Rule.Name, kind: tooMany}, func(f *evidence.Finding) {
 		f.Message = "The target admits more than the rule allows."
-		f.Allowed = fmt.Sprintf("at most %d against the capacity", k.ceiling())
-		f.Seen = fmt.Sprintf("admitted with at least %s against it", figure(max(v.crowd, k.capacity()+0.01)))
+		f.Allowed = fmt.Sprintf("a refusal, once the allowance of %d is spent", k.ceiling())
+		f.Seen = s.describe("admitted", "at most", min(float64(k.ceiling()+s.Cost)-v.crowd, float64(s.Cost)-0.01))
 		if math.IsInf(v.crowd, 1) {
 			f.Message = "The target admits a request during a lock-out."
 			f.Allowed, f.Seen = fmt.Sprintf("no admission for %s after a refusal", k.Rule.Lockout), "an admission"
@@ -226,9 +226,21 @@ func (p *pass) tooFew(s *stake) {
 	k := s.counter
 	p.report(s, flawKey{check: behaviourCheck(s.Probe), rule: k.Rule.Name, kind: tooFew}, func(f *evidence.Finding) {
 		f.Message = "The target refuses a request that the rule allows."
-		f.Allowed = fmt.Sprintf("no refusal until %d would be exceeded", k.Capacity())
-		f.Seen = fmt.Sprintf("a cost of %d refused with at most %s against the capacity", s.Cost, figure(s.view(behaviour).most))
+		f.Allowed = fmt.Sprintf("no refusal until the allowance of %d is spent", k.Capacity())
+		f.Seen = s.describe("refused", "at least", k.capacity()-s.view(behaviour).most)
 	})
+}
+
+// describe says what was done with a request, and what bounds the allowance that was left.
+func (s *stake) describe(done, bound string, left float64) string {
+	request, amount := "a request", bound+" "+figure(left)
+	if s.Cost != 1 {
+		request = fmt.Sprint("a request that costs ", s.Cost)
+	}
+	if left < 0.005 {
+		amount = "nothing"
+	}
+	return fmt.Sprintf("%s %s with %s left", request, done, amount)
 }
 
 // figure writes a count that may be fractional.

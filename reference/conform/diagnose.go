@@ -2,151 +2,189 @@ package conform
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/reference/wire"
 )
 
-// A theory is a way in which the target might differ from the policy. It is held
-// if it makes the whole history legal. Theories only name the cause of a
-// violation that is already proven.
-type theory struct {
-	check, message, hint string
-	// settings change the rule, as FIELD=VALUE; without excuses one probe.
-	settings []string
-	without  string
-	// perConnection gives each connection a counter, and copies spreads them over so many.
-	perConnection bool
-	copies        int
-	// perReplica gives each replica its own counters.
-	perReplica bool
+// A diagnosis looks for the cause of a rule's flaws of behaviour, which are already proven.
+type diagnosis struct {
+	*judge
+	// proof is the pass that found them, and tally what it saw of the rule.
+	proof *pass
+	tally *ruleTally
+	rule  string
+	seen  flaws
+	conduct
+}
+
+// A fit is a theory that explains the whole history, and the pass in which it does.
+type fit struct {
+	theory
+	pass *pass
 }
 
 // diagnose returns the first flaw of behaviour on a rule, under the check and in
-// the words of its cause.
+// the words of its cause. If several causes fit, or none, it gives the symptom.
 func (j *judge) diagnose(p *pass, rule string) *flaw {
-	first := func(p *pass, check string) *flaw {
-		return p.flaws.where(func(f *flaw) bool { return f.rule == rule && (check == "" || f.check == check) }).behaviour()
+	d := &diagnosis{
+		judge: j, proof: p, rule: rule, tally: &p.rules[slices.Index(p.policy.RuleNames(), rule)],
+		seen: p.flaws.where(func(f *flaw) bool { return f.rule == rule && f.behavioural() }),
 	}
-	var found flaw
-	tally := &p.rules[slices.Index(p.policy.RuleNames(), rule)]
-	cause := theory{}
-	found, cause.check = plainest(p.flaws.where(func(f *flaw) bool { return f.rule == rule && f.behavioural() }))
-	candidates := theories(tally, p.flaws.where(func(f *flaw) bool { return f.rule == rule }))
-	if j.Load && tally.limit.Bucket != nil && found.late && !found.idle { // Kept empty, a bucket shows only its rate.
-		if cause.check, candidates = CheckRefill, nil; !j.excerpt { // An opening is too short to tell rates apart.
-			candidates = periodTheories(tally.limit)
-		}
-	}
-	if j.excerpt && first(j.run(p.reading), "") == nil { // Any theory would fit what is kept.
-		candidates = nil
-	}
-	for _, t := range candidates {
-		fitting := j.try(p.reading, rule, t)
-		if fitting == nil {
-			continue
-		}
-		// Where windows really begin is known now, so the first flaw is the real one.
-		informed := p.reading
-		informed.phases, informed.brief, informed.focus, found = fitting.grids, true, rule, *first(p, "")
-		if fitting.rules[tally.limit.RuleIndex].limit.Per == tally.limit.Per {
-			found = *cmp.Or(first(j.run(informed), t.without), first(p, t.without), &found)
-		}
-		cause = t
-		break
-	}
-	if cause.settings == nil && cause.without == "" && cause.message == "" && tally.overruns > 2 && cause.check != CheckRace {
-		cause = theory{check: CheckCount, message: "The target often admits more than the limit, by no fixed amount.", hint: "Some increments may be lost."}
-	}
-	if cause.message == "" {
-		cause.message = describeSymptom(cause.check, &found, tally.twists)
-	}
-	if cause.check == CheckCount && tally.limit.Bucket != nil && !tally.followed {
-		cause.hint = strings.TrimSpace(cause.hint + " The refill was not probed, and a wrong rate can look the same.")
-	}
-	if tally.rejected == 0 {
-		hint := "Check that this URL and this identity are limited at all."
-		if cause.perConnection {
-			hint += " No one connection went over the limit, so the key may include the client's port."
-		}
-		cause = theory{check: CheckCount, message: fmt.Sprintf("The target admits all %d requests, and never refuses one.", tally.admitted), hint: hint}
-	}
+	d.conduct = d.observe()
+	found, cause := d.explain()
 	found.check, found.Check, found.Message, found.Hint, found.Count = cause.check, cause.check, cmp.Or(cause.message, found.Message), cause.hint, 0
-	for _, f := range p.flaws {
-		if f.rule == rule && f.behavioural() {
-			found.Count += f.Count
-		}
+	for _, f := range d.seen {
+		found.Count += f.Count
+	}
+	if cause.check == CheckCount && d.tally.limit.Bucket != nil && !d.tally.followed && d.tally.rejected > 0 {
+		found.Hint = strings.TrimSpace(found.Hint + " The refill was not probed, and a wrong rate can look the same.")
 	}
 	return &found
 }
 
-// plainest picks the flaw to show, and its check, for when no theory holds. Then
-// no other capacity explains it, and its circumstances say more than its probe.
-func plainest(seen flaws) (flaw, string) {
-	first := seen[0]
-	under := func(check string) *flaw {
-		return seen.where(func(f *flaw) bool { return f.check == check }).behaviour()
+// explain returns the flaw to show, and what to say of it.
+func (d *diagnosis) explain() (flaw, theory) {
+	found, check := plainest(d.seen)
+	if d.tally.rejected == 0 {
+		return found, d.unlimited()
 	}
-	switch refill, race := under(CheckRefill), under(CheckRace); {
-	case race != nil && seen.crowded() && !seen.has(tooFew):
-		return *race, CheckRace
-	case first.kind == tooMany && first.idle && (refill == nil || refill.idle):
-		return *first, CheckIdle
-	case refill != nil:
-		return *refill, CheckRefill
-	case first.kind == tooFew && first.late:
-		return *first, CheckRefill
-	}
-	return *first, first.check
-}
-
-// describeSymptom also names the twist that was admitted most.
-func describeSymptom(check string, f *flaw, twists []string) string {
-	message := symptomOf(check).tooMany
-	if f.kind == tooFew {
-		message = symptomOf(check).tooFew
-	}
-	if twists != nil && (check == CheckSameKey || check == CheckSpelling) {
-		times := map[string]int{}
-		for _, twist := range twists {
-			times[twist]++
+	tiers := d.theories
+	if d.Load && d.tally.limit.Bucket != nil && found.late && !found.idle { // Kept empty, a bucket shows only its rate.
+		if check, tiers = CheckRefill, nil; !d.excerpt { // An opening is too short to tell rates apart.
+			tiers = func() []tier { return []tier{{periods: true}} }
 		}
-		message += " (" + slices.MaxFunc(twists, func(a, b string) int { return times[a] - times[b] }) + ")"
 	}
-	if message != "" {
-		message += "."
+	var fits []fit
+	if tiers != nil && (!d.excerpt || d.first(d.run(d.proof.reading), "") != nil) { // Any theory fits an opening without a flaw.
+		fits = d.fitting(tiers())
 	}
-	return message
+	if len(fits) == 0 {
+		return found, d.symptom(check, &found)
+	}
+	var causes []string
+	for _, f := range slices.Backward(fits) {
+		if found = d.locate(f); f.message == "" {
+			f.theory = d.symptomUnder(f.check, found.kind)
+			f.message = cmp.Or(f.message, found.Message)
+		}
+		if len(fits) == 1 {
+			return found, f.theory
+		}
+		causes = slices.Insert(causes, 0, strings.ToLower(f.message[:1])+strings.TrimSuffix(f.message[1:], "."))
+	}
+	return found, theory{check: fits[0].check, hint: "More than one cause fits: " + strings.Join(causes, "; or ") + "."}
 }
 
-// try returns a pass that the theory leaves without a flaw of behaviour, or nil.
-func (j *judge) try(r reading, rule string, t theory) *pass {
+// first returns a pass's first flaw of behaviour on the rule, under a check if one is given.
+func (d *diagnosis) first(p *pass, check string) *flaw {
+	return p.flaws.where(func(f *flaw) bool { return f.rule == d.rule && (check == "" || f.check == check) }).behaviour()
+}
+
+// locate picks the flaw to show for a cause. Where windows really begin is known
+// now, so the first flaw is the real one.
+func (d *diagnosis) locate(f fit) flaw {
+	if f.pass == nil || f.pass.rules[d.tally.limit.RuleIndex].limit.Per != d.tally.limit.Per {
+		return *d.seen[0]
+	}
+	informed := d.proof.reading
+	informed.phases, informed.brief, informed.focus = f.pass.grids, true, d.rule
+	return *cmp.Or(d.first(d.run(informed), f.without), d.first(d.proof, f.without), d.seen[0])
+}
+
+// fitting returns the causes that fit, from the first tier that has any.
+func (d *diagnosis) fitting(tiers []tier) []fit {
+	for _, tier := range tiers {
+		var fits []fit
+		for _, t := range tier.theories {
+			if slices.ContainsFunc(fits, func(f fit) bool { return f.covers(t) }) || t.rivalOnly && fits == nil {
+				continue
+			}
+			if t.observed {
+				fits = append(fits, fit{theory: t})
+			} else if p := d.try(t); p != nil && !p.broken() {
+				fits = append(fits, fit{t, p})
+			}
+		}
+		if tier.periods {
+			fits = append(fits, d.fitPeriod()...)
+		}
+		if len(fits) > 1 {
+			fits, _ = d.witnessed(fits, varies)
+		}
+		if len(fits) > 0 {
+			return fits
+		}
+	}
+	return nil
+}
+
+// witnessed keeps the fits under which the chosen headers tell the truth, if there
+// are any: a target's headers mostly come from the counter that it really keeps.
+func (d *diagnosis) witnessed(fits []fit, chosen func(*wire.Header) bool) (_ []fit, some bool) {
+	kept := slices.DeleteFunc(slices.Clone(fits), func(f fit) bool { return !d.truthful(f, chosen) })
+	whole := func(f fit) bool { return f.without == "" }
+	if len(kept) == 0 || slices.ContainsFunc(fits, whole) && !slices.ContainsFunc(kept, whole) { // What is set aside cannot lie.
+		return fits, false
+	}
+	return kept, true
+}
+
+// truthful reports that some of the chosen headers were sent, and that all their values agree with a fit.
+func (d *diagnosis) truthful(f fit, chosen func(*wire.Header) bool) (heard bool) {
+	if f.pass == nil {
+		return false
+	}
+	r := f.pass.reading
+	r.brief = false
+	p := d.run(r)
+	for i, h := range p.format.Headers {
+		if !chosen(h) {
+			continue
+		}
+		if p.flaws.misstatement(h) != nil {
+			return false
+		}
+		heard = heard || p.headers[i].latest != nil && p.headers[i].latest[d.tally.limit.RuleIndex] != nil
+	}
+	return heard
+}
+
+// varies reports a header that follows the counter, and so cannot be a mere copy of the policy.
+func varies(h *wire.Header) bool {
+	return statesTime(h) || states(h, policies.QRemaining, policies.QUsed)
+}
+
+func statesTime(h *wire.Header) bool {
+	return states(h, policies.QReset, policies.QNext, policies.QRetryAfter)
+}
+
+// states reports that a header states any of the quantities.
+func states(h *wire.Header, quantities ...policies.Quantity) bool {
+	return slices.ContainsFunc(quantities, func(q policies.Quantity) bool { return h.Value.Has(q) || h.Each.Has(q) })
+}
+
+// try judges behaviour under a theory. It returns nil if the theory makes no sense here.
+func (d *diagnosis) try(t theory) (p *pass) {
+	j, r := d.judge, d.proof.reading
+	if t.racing {
+		j = d.withRacesMarked()
+	}
 	if t.without != "" && !slices.ContainsFunc(j.exchanges, func(x *evidence.Exchange) bool { return x.Probe == t.without }) {
 		return nil
 	}
-	var settings []policies.Setting
-	var arguments []string
 	if t.perReplica {
-		arguments = append(arguments, perReplica)
+		r.policy = apart(r.policy)
+	} else {
+		r.policy = amended(r.policy, d.rule, t.settings...)
 	}
-	for _, text := range t.settings {
-		arguments = append(arguments, rule+"."+text)
-	}
-	for _, argument := range arguments {
-		setting, err := policies.ParseSetting(argument)
-		if err != nil {
-			return nil
-		}
-		settings = append(settings, setting)
-	}
-	policy, err := r.policy.With(settings...)
-	if err != nil { // The theory makes no sense for this rule.
+	if r.policy == nil {
 		return nil
 	}
-	r.policy, r.without, r.brief, r.focus, r.foreign, r.perConnection = policy, t.without, true, rule, false, t.perConnection
+	r.without, r.brief, r.focus, r.foreign, r.perConnection = t.without, true, d.rule, false, t.perConnection
 	if t.copies > 0 { // So loose a bound fits much; no one connection may break the tight one.
 		single := r
 		if single.perConnection, single.lenient, r.copies = true, true, t.copies; j.run(single).broken() {
@@ -154,13 +192,33 @@ func (j *judge) try(r reading, rule string, t theory) *pass {
 		}
 	}
 	variants := []reading{r}
-	if policy.Rule(rule).Algorithm != j.policy.Rule(rule).Algorithm || policy.Rule(rule).Align == policies.Unspecified {
+	if rule := r.policy.Rule(d.rule); rule.Algorithm != j.policy.Rule(d.rule).Algorithm || rule.Align == policies.Unspecified {
 		variants = r.variants()
 	}
 	for _, variant := range variants {
-		if p := j.run(variant); !p.broken() {
-			return p
+		if p = j.run(variant); !p.broken() {
+			break
 		}
 	}
-	return nil
+	return p
+}
+
+// amended returns p with other values, each as FIELD=VALUE, in one rule or
+// section. It returns nil if they make no sense there.
+func amended(p *policies.Policy, place string, fields ...string) *policies.Policy {
+	if len(fields) == 0 {
+		return p
+	}
+	settings := make([]policies.Setting, len(fields))
+	for i, field := range fields {
+		var err error
+		if settings[i], err = policies.ParseSetting(place + "." + field); err != nil {
+			return nil
+		}
+	}
+	changed, err := p.With(settings...)
+	if err != nil {
+		return nil
+	}
+	return changed
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/policies/yamlfile"
 	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/reference/wire"
 )
 
 // A flawKind says what went wrong, as far as it bears on other flaws.
@@ -41,6 +42,8 @@ type flaw struct {
 	// Of its first violation: idle says that the counter had been left alone for a
 	// while, late that it had had time to recover, and crowded that others overlapped it.
 	idle, late, crowded bool
+	// claim is the first wrong value, if one was stated.
+	claim wire.Claim
 }
 
 // flaws are in the order of their first violation.

@@ -87,11 +87,8 @@ func (j *judge) overrun(p *pass) flaws {
 		return p.flaws
 	}
 	run, capacity := slices.Max(p.rules[i].runs), p.rules[i].limit.Capacity()
-	setting, err := policies.ParseSetting(fmt.Sprint(cause.rule, ".limit=", run))
-	if err == nil {
-		higher.policy, err = p.policy.With(setting)
-	}
-	if err != nil || slices.ContainsFunc(j.run(higher).flaws, func(f *flaw) bool { return timed(f) || f.behavioural() }) {
+	higher.policy = amended(p.policy, cause.rule, fmt.Sprint("limit=", run))
+	if higher.policy == nil || slices.ContainsFunc(j.run(higher).flaws, func(f *flaw) bool { return timed(f) || f.behavioural() }) {
 		return p.flaws
 	}
 	cause.check, cause.Check, cause.Count = CheckCount, CheckCount, int(run-capacity)

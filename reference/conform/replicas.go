@@ -133,14 +133,11 @@ func (j *judge) allowForSkew(base reading, strict *pass) (fairer *pass, stands b
 
 // apart returns p with a counter on each replica, or nil unless it shares them.
 func apart(p *policies.Policy) *policies.Policy {
-	setting, _ := policies.ParseSetting(perReplica) // It is a constant.
-	if changed, err := p.With(setting); err == nil && p.Store.Scope == policies.Shared {
-		return changed
+	if p.Store.Scope != policies.Shared {
+		return nil
 	}
-	return nil
+	return amended(p, "store", "scope=per-replica")
 }
-
-const perReplica = "store.scope=per-replica"
 
 // elsewhere reports an exchange that a reading of the first replica sets aside.
 func (r *reading) elsewhere(x *evidence.Exchange) bool {

@@ -10,54 +10,135 @@ import (
 	"github.com/limitrig/limitrig/reference"
 )
 
+// A theory is a way in which the target might differ from the policy. It fits if it
+// makes the whole history legal.
+type theory struct {
+	// Without a message, the symptom under its check is given.
+	check, message, hint string
+	// family, if set, is shared by the theories that are one cause.
+	family string
+	// settings change the rule, as FIELD=VALUE, and period is the one that they give it.
+	settings []string
+	period   time.Duration
+	// without excuses one probe. With racing, that takes in the admissions that overlap others.
+	without string
+	racing  bool
+	// perConnection gives each connection a counter, and copies spreads them over so many.
+	perConnection bool
+	copies        int
+	// perReplica gives each replica its own counters.
+	perReplica bool
+	// observed says that conduct shows it, where no policy could describe it.
+	observed bool
+	// rivalOnly says that it fits too easily to be named, unless it casts doubt on another.
+	rivalOnly bool
+}
+
+// covers reports that a theory which fits leaves nothing for a later one to add.
+func (t theory) covers(later theory) bool {
+	return t.family != "" && t.family == later.family || later.without == t.check
+}
+
+// A tier holds theories that are rivals. Those of a later tier fit more easily, and
+// count only if no earlier one does. With periods, a wrong period is among them.
+type tier struct {
+	theories []theory
+	periods  bool
+}
+
 // theories lists the usual mistakes, the simplest first.
-func theories(tally *ruleTally, seen flaws) []theory {
-	l := tally.limit
+func (d *diagnosis) theories() []tier {
+	l := d.tally.limit
+	capacities, algorithms := capacityTheories(d.tally, d.seen.has(tooMany), d.seen.has(tooFew)), d.algorithmTheories()
+	var lenient []theory
+	switch {
+	case l.Rule.Queue: // Any lower capacity fits a queue, and no other algorithm has one.
+		lenient, capacities, algorithms = capacities, nil, nil
+	case l.Rule.Algorithm == policies.SlidingCounter: // With any alignment, it fits much.
+		lenient, algorithms = algorithms, nil
+	}
+	loose := d.crowdTheories()
+	if l.Bucket == nil && l.Capacity() >= 8 && l.Rule.Algorithm != policies.SlidingCounter { // It may round either way, so a small one fits almost anything.
+		loose = append(loose, behavesLike(l, policies.SlidingCounter))
+	}
+	race := d.race()
+	race.rivalOnly = true
+	return []tier{
+		{theories: slices.Concat(d.keyTheories(), capacities, probeTheories(), algorithms, d.starvation()), periods: true},
+		{theories: lenient}, {theories: loose}, {theories: []theory{{check: CheckIdle, without: CheckIdle}, race}},
+	}
+}
+
+func (d *diagnosis) keyTheories() []theory {
 	all := []theory{{
 		check: CheckSameKey, perConnection: true, message: "Each connection gets a counter of its own.", hint: "The key may include the client's port.",
 	}, {
 		check: CheckReplicas, perReplica: true, message: "Each replica keeps a count of its own, where the policy says that they share one.",
 	}}
-	capacities := capacityTheories(tally, seen.has(tooMany), seen.has(tooFew))
-	var shared []theory
-	if seen.behaviour().kind == tooFew && len(l.Rule.By) > 0 {
-		shared = []theory{{
-			check: CheckKey, settings: []string{"by=[]"},
-			message: fmt.Sprintf("Callers share a counter: the target does not tell them apart by %s.", join(l.Rule.By)),
-		}}
+	if by := d.tally.limit.Rule.By; d.seen[0].kind == tooFew && len(by) > 0 {
+		shared := theory{check: CheckKey, settings: []string{"by=[]"}, message: fmt.Sprintf("Callers share a counter: the target does not tell them apart by %s.", join(by))}
+		if forwarded := d.policy.Identify.IP; forwarded != nil && slices.Contains(by, policies.AttrIP) {
+			shared.hint = fmt.Sprintf("It may ignore %s, and so count the address of the proxy.", forwarded.Header)
+		}
+		all = append(all, shared)
 	}
-	if l.Rule.Queue { // Any lower capacity fits a queue.
-		capacities, shared = shared, capacities
-	}
-	all = slices.Concat(all, capacities, shared)
+	return all
+}
+
+// probeTheories blame what only one probe does.
+func probeTheories() (all []theory) {
 	for _, s := range symptoms {
-		if s.local && s.check != CheckIdle && s.check != CheckAlgorithm {
+		if s.local {
 			all = append(all, theory{check: s.check, without: s.check})
 		}
 	}
-	var periods []theory
-	if tally.recovered { // Or else any long period would fit.
-		periods = periodTheories(l)
+	return all
+}
+
+// starving is the family of causes that shut out a caller who keeps sending.
+const starving = "starving"
+
+const droppedFractions = "Each request may restart the refill and lose the part of a token that was due, as when it is counted in whole tokens or seconds."
+
+// starvation is the theory that each request puts the recovery off, if conduct shows it.
+func (d *diagnosis) starvation() []theory {
+	l := d.tally.limit
+	t := theory{
+		check: CheckRefill, family: starving, observed: true, message: "A caller that keeps sending is never let back in, though one that pauses is.",
+		hint: "Each request may renew the counter's expiry; set that only when the counter is made.",
 	}
-	switch {
-	case l.Rule.Queue: // No other algorithm has one.
-		all = append(all, periods...)
-	case l.Rule.Algorithm == policies.SlidingCounter: // With any alignment, it fits much.
-		all = slices.Concat(all, periods, algorithmTheories(l))
-	default:
-		all = slices.Concat(all, algorithmTheories(l), periods)
+	shown := d.starved > l.Period()*5/4 && !d.refusedAfterPause
+	if l.Bucket != nil {
+		shown, t.hint = d.starved > 3*earning(l), droppedFractions
 	}
-	// A sliding counter may round either way, so a small one fits almost anything.
-	if l.Bucket == nil && l.Capacity() >= 8 && l.Rule.Algorithm != policies.SlidingCounter {
-		all = append(all, behavesLike(l, policies.SlidingCounter))
+	if !shown || !d.backAfterPause || d.backWhileSending || l.CountRejections && l.Rule.Algorithm != policies.FixedWindow || l.Rule.Lockout > 0 {
+		return nil
 	}
-	for n := 2; n <= 4 && tally.disguised > 1 && !seen.crowded(); n++ {
+	return []theory{t}
+}
+
+// crowdTheories are a race, and counters kept apart. Either fits most histories that
+// admit too much, so each needs a sign of its own.
+func (d *diagnosis) crowdTheories() (all []theory) {
+	const chance = 2
+	flickers := d.flickers >= chance
+	if d.twins > chance && !flickers {
+		all = append(all, d.race())
+	}
+	disguised, unsure := d.tally.disguised > 1 && !d.seen.crowded(), all != nil && d.tally.limit.Rule.Algorithm != policies.FixedWindow
+	for n := 2; n <= 4 && (flickers || disguised || unsure); n++ {
 		all = append(all, theory{
-			check: CheckReplicas, copies: n, message: "Several counters answer for one caller, each on its own connections.",
+			check: CheckReplicas, family: "copies", copies: n, message: "Several counters answer for one caller.",
 			hint: "Each process may keep its own count; if that is meant, say how many with --replicas.",
 		})
 	}
-	return append(all, theory{check: CheckIdle, without: CheckIdle})
+	return all
+}
+
+func (d *diagnosis) race() theory {
+	t := d.symptomUnder(CheckRace, tooMany)
+	t.without, t.racing, t.hint = CheckRace, true, "The count may be read and written in two steps, so that increments are lost."
+	return t
 }
 
 // capacityTheories lists other capacities: higher ones, lower ones or both.
@@ -74,7 +155,7 @@ func capacityTheories(tally *ruleTally, higher, lower bool) (all []theory) {
 		}
 		tried = append(tried, n)
 		t := theory{
-			check: CheckCount, settings: []string{fmt.Sprint(field, "=", n)},
+			check: CheckCount, family: "capacity", settings: []string{fmt.Sprint(field, "=", n)},
 			message: fmt.Sprintf("The target admits %d where the policy allows %d.", n, capacity),
 		}
 		switch {
@@ -95,7 +176,7 @@ func capacityTheories(tally *ruleTally, higher, lower bool) (all []theory) {
 	}
 	for n := int64(2); n <= 4 && higher; n++ {
 		all = append(all, theory{
-			check: CheckCount, settings: []string{fmt.Sprint("burst=", n*capacity), fmt.Sprint("limit=", n*int64(l.Limit))},
+			check: CheckCount, family: "multiple", settings: []string{fmt.Sprint("burst=", n*capacity), fmt.Sprint("limit=", n*int64(l.Limit))},
 			message: fmt.Sprintf("The target admits %d times the burst and the rate.", n),
 			hint:    fmt.Sprintf("%d processes may each keep a counter; if that is meant, pass --replicas %[1]d.", n),
 		})
@@ -103,8 +184,8 @@ func capacityTheories(tally *ruleTally, higher, lower bool) (all []theory) {
 	return all
 }
 
-func algorithmTheories(l *reference.Limit) (all []theory) {
-	r := l.Rule
+func (d *diagnosis) algorithmTheories() (all []theory) {
+	l, r := d.tally.limit, d.tally.limit.Rule
 	if r.Algorithm.Windowed() && r.Align != policies.Unspecified {
 		message := "Windows do not follow the calendar: each begins with a caller's request."
 		if r.Align == policies.FirstRequest {
@@ -112,11 +193,16 @@ func algorithmTheories(l *reference.Limit) (all []theory) {
 		}
 		all = append(all, theory{check: CheckAlgorithm, settings: []string{"align=unspecified"}, message: message})
 	}
-	if !r.CountRejections {
-		all = append(all, theory{
-			check: CheckRefill, settings: []string{"count-rejections=true"},
-			message: "Rejections use up the allowance, so a client that keeps trying gets less than the limit.",
-		})
+	counted := theory{
+		check: CheckRefill, family: starving, settings: []string{"count-rejections=true"},
+		message: "Rejections use up the allowance, so a client that keeps trying gets less than the limit.",
+	}
+	if l.Bucket != nil { // A rejection finds less than a token, so charging it and dropping that look alike.
+		counted.message = "Rejections put the refill off, so a client that keeps trying gets less than the limit."
+		counted.hint = droppedFractions + " Or rejections may be charged."
+	}
+	if !r.CountRejections && (l.Bucket == nil || !d.backWhileSending) { // Such a bucket gives that caller nothing.
+		all = append(all, counted)
 	}
 	for _, other := range []policies.Algorithm{policies.FixedWindow, policies.SlidingLog, policies.TokenBucket} {
 		if other != r.Algorithm && l.Capacity() > 1 { // With room for one, they are much alike.
@@ -132,25 +218,11 @@ func algorithmTheories(l *reference.Limit) (all []theory) {
 
 func behavesLike(l *reference.Limit, other policies.Algorithm) theory {
 	t := theory{
-		check: CheckAlgorithm, settings: []string{"algorithm=" + string(other)}, hint: l.Rule.Hints[string(other)],
+		check: CheckAlgorithm, family: string(other), settings: []string{"algorithm=" + string(other)}, hint: l.Rule.Hints[string(other)],
 		message: fmt.Sprintf("The target behaves like a %s, not a %s.", other.Words(), l.Rule.Algorithm.Words()),
 	}
 	if l.Bucket != nil { // A window that admits the burst, at the same rate.
 		t.settings = append(t.settings, fmt.Sprint("limit=", l.Capacity()), fmt.Sprint("per=", policies.Duration((l.Recovery()-1).Duration())))
 	}
 	return t
-}
-
-func periodTheories(l *reference.Limit) (all []theory) {
-	for _, ratio := range []float64{2, 1.5, 1.25, 1.2, 1.1, 3, 4, 10} {
-		for _, factor := range []float64{ratio, 1 / ratio} {
-			per := policies.Duration(time.Duration(float64(l.Per.Length) * factor).Round(time.Millisecond))
-			message := fmt.Sprintf("The window is about %s long, not %s.", per, l.Per)
-			if l.Bucket != nil {
-				message = fmt.Sprintf("The bucket gains about %s per %s, not %d.", figure(float64(l.Limit)/factor), l.Per, l.Limit)
-			}
-			all = append(all, theory{check: CheckRefill, settings: []string{fmt.Sprint("per=", per)}, message: message})
-		}
-	}
-	return all
 }

@@ -85,7 +85,11 @@ func (j *judge) decide(sole, proven *pass) *verdict {
 // causes returns one flaw for each cause. Once a rule's behaviour is wrong, what
 // the headers say of it cannot be judged.
 func (j *judge) causes(p *pass) flaws {
-	return j.distinct(p, func(f *flaw) *flaw { return j.diagnose(p, f.rule) })
+	causes := j.distinct(p, func(f *flaw) *flaw { return j.diagnose(p, f.rule) })
+	for i, f := range causes {
+		causes[i] = j.reread(p, f)
+	}
+	return causes
 }
 
 // distinct is causes, with explain to name the cause of a rule's first flaw.

@@ -122,7 +122,7 @@ func (p *Plan) disguiseProbe(s *subject, check string, stage stage, count int, d
 			}
 			// If the plain request is served again too, the allowance has come back. On a new
 			// connection that shows nothing, as the plain one must then have another.
-			returned := r.drain(c).passed > 0 && (disguised.twist.name != newConnection || t.passed < min(2, s.units()))
+			returned := r.drain(c).passed > 0 && (disguised.twist.name != conform.TwistConnection || t.passed < min(2, s.units()))
 			if t.passed == 0 || returned || s.Bucket != nil || !r.live() || repeats > 0 && r.haltIfProven() || repeats == spare {
 				continue
 			}
@@ -137,8 +137,6 @@ func (p *Plan) disguiseProbe(s *subject, check string, stage stage, count int, d
 	return probe
 }
 
-const newConnection = "on a new connection"
-
 // disguises lists the variants of a call that the policy counts with it.
 func (p *Plan) disguises(s *subject, c call) (calls []call) {
 	add := func(variant call, name string, apply func(*http.Request, int)) {
@@ -149,9 +147,9 @@ func (p *Plan) disguises(s *subject, c call) (calls []call) {
 	}
 	as := func(other *caller) call { return call{caller: other, shape: c.shape} }
 	untouched := func(*http.Request, int) {}
-	add(c, newConnection, func(r *http.Request, _ int) { r.Close = true })
+	add(c, conform.TwistConnection, func(r *http.Request, _ int) { r.Close = true })
 	if forwarded := p.Policy.Identify.IP; forwarded != nil && c.caller.ip != "" {
-		add(c, "behind another proxy", func(r *http.Request, n int) { wire.SetAddress(forwarded, r, c.caller.ip, otherHop(1+n), 1) })
+		add(c, conform.TwistProxy, func(r *http.Request, n int) { wire.SetAddress(forwarded, r, c.caller.ip, otherHop(1+n), 1) })
 	}
 	if p.callers.mintIP {
 		add(as(p.callers.mint(c.caller, change{ip: true})), "from another address", untouched)
@@ -167,7 +165,7 @@ func (p *Plan) disguises(s *subject, c call) (calls []call) {
 	}
 	for _, shape := range p.shapes {
 		if shape != c.shape && shape.template == nil && p.harmless(s, shape) {
-			add(call{caller: c.caller, shape: shape}, "at another URL", untouched)
+			add(call{caller: c.caller, shape: shape}, conform.TwistURL, untouched)
 		}
 	}
 	return calls

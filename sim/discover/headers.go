@@ -133,7 +133,7 @@ func (r *run) judgeHeaders(found *finding, h *evidence.History, headers map[stri
 		return nil
 	}
 	p, options := found.rule.policy(), r.field.optionsFor(shape{})
-	p.Headers, options.Scrub = headers, r.Scrub
+	p.Headers, options.Scrub, options.Literal = headers, r.Scrub, true
 	if found.align == policies.Unspecified {
 		p.Rules[0].Align = found.align
 	}

@@ -19,28 +19,36 @@ const remainingHeader = "header:[^ ]*Remaining|header:RateLimit: In RateLimit, r
 // its findings must fall. After a colon come words that the finding must hold.
 var causes = map[string]string{
 	"count":              "count",
+	"not-enforced":       "count: .*never refuses one. (Its headers count down to 0,|Check that this URL and this identity are limited at all.)",
+	"never-accumulates":  "count: .*never refuses one. (Its headers never count below|Check that this URL and this identity are limited at all.)",
 	"remaining-before":   remainingHeader,
 	"limit-header-wrong": "header:[^ ]*Limit|header:RateLimit-Policy",
 
-	"retry-after": "header:Retry-After|retry-after",
+	"retry-after":        "header:Retry-After|retry-after",
+	"retry-milliseconds": "header:Retry-After: .*milliseconds[.,]",
 
-	"reset-remaining":    "header:[^ ]*Reset|header:RateLimit: In RateLimit, reset",
-	"remaining-negative": remainingHeader + "|header:RateLimit: RateLimit is negative.",
-	"remaining-stuck":    remainingHeader,
+	"reset-remaining":          "header:[^ ]*Reset|header:RateLimit: In RateLimit, reset",
+	"reset-epoch-milliseconds": "header:[^ ]*Reset: .*milliseconds[.,]",
+	"reset-local-time":         "header:[^ ]*Reset: .*It is off by about 1h,",
+	"reset-is-next":            "header:.*write next in place of reset",
+	"window-milliseconds":      "header:RateLimit-Policy: .*It looks like milliseconds,",
+	"remaining-negative":       remainingHeader + "|header:RateLimit: RateLimit is negative.",
+	"remaining-stuck":          remainingHeader,
 
 	"presence":   "header:.*",
 	"status-503": "status",
 	"body":       "body",
 
-	"expiry":       "refill|idle: An idle counter does not recover|count: .*a wrong rate can look the same.",
+	"expiry":       "refill|idle: After a pause, a caller gets less|count: .*a wrong rate can look the same.",
 	"forgets-idle": "idle",
 	"overfills":    "idle|count: The target admits [0-9]+ where", // Where it was idle before the run.
 
-	"algorithm":        "refill|count: .*a wrong rate can look the same.",
-	"sliding-is-fixed": "algorithm",
-	"fixed-is-sliding": "algorithm",
-	"window-is-bucket": "algorithm",
-	"wrong-anchor":     "algorithm",
+	"algorithm":            "refill|count: .*a wrong rate can look the same.",
+	"refill-a-little-slow": "refill: .*[Tt]he bucket gains|count: .*a wrong rate can look the same.",
+	"sliding-is-fixed":     "algorithm",
+	"fixed-is-sliding":     "algorithm",
+	"window-is-bucket":     "algorithm",
+	"wrong-anchor":         "algorithm",
 
 	"rejections":              "refill",
 	"rejections-drain-shared": "all-or-nothing",
@@ -50,16 +58,46 @@ var causes = map[string]string{
 	"counter-per-process": "replicas|same-key|count: .*processes may each keep a counter",
 
 	"key":               "same-key",
+	"wrong-hop":         "same-key: .*X-Forwarded-For",
 	"shared-counter":    "key",
 	"key-includes-port": "same-key|count: .*may include the client's port.",
 	"path-spelling":     "spelling",
 
-	"no-refund":           "refund",
-	"double-refund":       "refund",
+	"no-refund":           "refund: A request refused downstream is not refunded.",
+	"double-refund":       "refund: A refund gives back more",
 	"replay-charged":      "replay",
 	"partial-charge":      "all-or-nothing",
 	"retry-on-never-fits": "header:Retry-After",
 	"store-down":          "outage",
+}
+
+// facts gives, for words that state a cause as fact, the only faults of which they are true.
+var facts = map[string]string{
+	"^Rejections use up":                           "rejections-count",
+	"^Rejections put the refill off":               "rejections-count|refill-drops-fractions",
+	"^A caller that keeps sending":                 "hits-renew|rejections-count|refill-drops-fractions",
+	"^The bucket gains":                            "refill-(too|a-little)-.*|period-in-minutes",
+	"^The window is":                               "window-too-.*|period-in-minutes|count-survives",
+	"^The target behaves like":                     ".*-is-.*",
+	"^Requests that arrive together":               "read-then-write",
+	"^Several counters|^Each replica keeps":        "counter-per-process",
+	"^Each connection|count each connection apart": "key-includes-port",
+}
+
+// misleads reports a finding that states as fact a cause other than the fault.
+func misleads(f fault.Fault, result *evidence.Result) bool {
+	for words, faults := range facts {
+		stated := func(f evidence.Finding) bool {
+			if strings.Contains(f.Hint, "would look the same") {
+				return false
+			}
+			return regexp.MustCompile(words).MatchString(f.Message + " " + f.Hint)
+		}
+		if slices.ContainsFunc(result.Findings, stated) && !regexp.MustCompile("^("+faults+")$").MatchString(f.Name) {
+			return true
+		}
+	}
+	return false
 }
 
 func rightCause(f fault.Fault, result *evidence.Result) bool {
@@ -135,7 +173,7 @@ func TestFaultsAreFound(t *testing.T) {
 		found, named, missed := 0, 0, map[string]int{}
 		runAll(t, trials, func(tr trial, result *evidence.Result) {
 			failed := result.Verdict == evidence.Fail
-			right := failed && rightCause(faults[tr.fault], result)
+			right := failed && rightCause(faults[tr.fault], result) && !misleads(faults[tr.fault], result)
 			if failed {
 				found++
 			} else {

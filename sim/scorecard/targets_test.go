@@ -92,6 +92,9 @@ rules:
 requests:
   - {method: POST, headers: {X-Tokens: "{cost}"}}
   - {method: POST, headers: {X-Tokens: "{cost}", X-Limitrig-Downstream: refuse}, refused: true}`
+	ietf = `identify: {key: {header: X-API-Key}}
+headers: {RateLimit-Policy: {each: '"{rule}";q={limit};w={window}'}, RateLimit: {each: '"{rule}";r={remaining};t={reset}'}, Retry-After: retry-after}
+rules: [{name: key, by: [key], algorithm: sliding-log, limit: 8, per: 4s}]`
 	silent = "rules: [{name: ip, by: [ip], algorithm: fixed-window, limit: 10, per: 5s}]"
 )
 
@@ -133,6 +136,7 @@ var allTargets = []target{
 	{name: "sliding-counter", source: counter, mint: "key"},
 	{name: "first-request", source: first, mint: "key"},
 	{name: "first-request-one-key", source: first, header: apiKey},
+	{name: "log", source: ietf, mint: "key"},
 	{name: "lock-out", source: lockout, mint: "key"},
 	{name: "stacked", source: stacked, mint: "key"},
 	{name: "nested", source: nested, mint: "key", shares: true, only: "drain-shared|wrong-rule|one-too|shared-counter"},

@@ -63,6 +63,7 @@ var expiryFaults = []Fault{
 	{Name: "never-expires", Summary: "the count never expires", need: timed, plant: warps(func(_ *reference.Limit, c *clock, _ limiter.Time) limiter.Time {
 		return c.shown
 	})},
+	{Name: "period-in-minutes", Summary: "the period is 60 times as long", need: timed, plant: stretched(60)},
 	{Name: "hits-renew", Summary: "each request renews the count's lifetime", need: anyWindow, plant: warps(func(l *reference.Limit, c *clock, now limiter.Time) limiter.Time {
 		if now-c.last < l.Period() {
 			return c.shown

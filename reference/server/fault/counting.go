@@ -26,10 +26,24 @@ var countFaults = []Fault{
 			return peek(ctx, next, now, group)
 		}
 	})},
+	{Name: "not-enforced", Summary: "counts, and never refuses", need: anyRule, plant: takes(func(next take) take {
+		return func(ctx context.Context, now limiter.Time, group []reference.Charge) (bool, error) {
+			_, err := next(ctx, now, group)
+			return admitAll(group), err
+		}
+	})},
 	{Name: "remaining-before", Summary: "Remaining leaves out the current request", need: statesRemaining, plant: says(func(_ *reference.Limit, f *wire.Facts) {
 		f.Remaining = min(f.Remaining+1, f.Capacity)
 	})},
 	{Name: "limit-header-wrong", Summary: "states twice the limit", need: statesLimit, plant: says(func(_ *reference.Limit, f *wire.Facts) { f.Capacity *= 2 })},
+}
+
+// admitAll overrules each refusal by an allowance, and reports whether the group now fits.
+func admitAll(group []reference.Charge) bool {
+	for i := range group {
+		group[i].Fits = group[i].Fits || group[i].Limit.Role == reference.Allowance
+	}
+	return !slices.ContainsFunc(group, func(c reference.Charge) bool { return !c.Fits })
 }
 
 func capacityOffBy(n int64) func(*site) {
@@ -59,6 +73,10 @@ var algorithmFaults = []Fault{
 	{Name: "window-too-short", Summary: "the window is a fifth shorter", need: anyWindow, plant: stretched(0.8)},
 	{Name: "refill-too-fast", Summary: "the bucket refills a quarter faster", need: bucket, plant: stretched(0.8)},
 	{Name: "refill-too-slow", Summary: "the bucket refills a fifth slower", need: bucket, plant: stretched(1.25)},
+	{Name: "refill-a-little-slow", Summary: "the bucket refills a tenth slower", need: bucket, plant: stretched(1 / 0.9)},
+	{Name: "refill-drops-fractions", Summary: "each request drops the part of a token that was due", need: bucket, plant: warps(func(l *reference.Limit, c *clock, now limiter.Time) limiter.Time {
+		return c.shown + (now-c.last)/(l.Bucket.Price(1).Whole+1)*(l.Bucket.Price(1).Whole+1)
+	})},
 	{Name: "refill-in-steps", Summary: "the bucket refills a third at a time", need: bucket, plant: warps(func(l *reference.Limit, _ *clock, now limiter.Time) limiter.Time {
 		return now - now%max(l.Recovery()/3, 1)
 	})},
@@ -124,10 +142,7 @@ var raceFaults = []Fault{{
 				}
 				time.Sleep(2 * time.Millisecond)
 				_, err := next(ctx, now, group)
-				for i := range group {
-					group[i].Fits = true
-				}
-				return true, err
+				return admitAll(group), err
 			}
 		})(s)
 	},

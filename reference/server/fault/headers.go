@@ -80,6 +80,17 @@ var resetFaults = []Fault{
 			}
 		})
 	}},
+	{Name: "reset-epoch-milliseconds", Summary: "Reset is an epoch time in milliseconds", need: resetIsEpoch, plant: rewrites(policies.QReset, func(text string) []string {
+		return []string{text + "000"}
+	})},
+	{Name: "reset-local-time", Summary: "Reset is an hour late", need: resetIsEpoch, plant: says(func(_ *reference.Limit, f *wire.Facts) { f.Reset += 60 * limiter.Minute })},
+	{
+		Name: "reset-is-next", Summary: "Reset is when the oldest request expires, not the newest", need: statesReset.and(algorithm(policies.SlidingLog)).and(roomy),
+		plant: says(func(_ *reference.Limit, f *wire.Facts) { f.Reset = f.Next }),
+	},
+	{Name: "window-milliseconds", Summary: "states the window in milliseconds", need: header("a header that states the window", policies.QWindow, nil), plant: says(func(_ *reference.Limit, f *wire.Facts) {
+		f.Period *= 1000
+	})},
 	{Name: "reset-rounded-down", Summary: "Reset is rounded down", need: resetIsUneven, plant: says(func(_ *reference.Limit, f *wire.Facts) { f.Reset -= limiter.Second - 1 })},
 	{Name: "reset-one-window-late", Summary: "Reset names the end of the next window", need: statesReset.and(fixed), plant: says(func(_ *reference.Limit, f *wire.Facts) { f.Reset += f.Period })},
 	{Name: "reset-slides", Summary: "Reset is always a whole window away", need: statesReset.and(fixed), plant: says(func(_ *reference.Limit, f *wire.Facts) { f.Reset = f.Now + f.Period })},
