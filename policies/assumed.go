@@ -10,8 +10,8 @@ import (
 )
 
 // maxReadings bounds the combinations of alternatives, each of which may have to
-// be judged.
-const maxReadings = 256
+// be judged. Each is a copy of the policy, so maxCopied bounds their values together.
+const maxReadings, maxCopied = 256, 2_000_000
 
 // An Assumption marks a value that the specification does not give. With
 // alternatives, a live target must follow the value or one of them. Without,
@@ -99,6 +99,9 @@ func (p *Policy) checkAlternatives() error {
 		if count *= 1 + len(p.Assumed[n.Key].Or); count > maxReadings {
 			return n.KeyPlace.Errorf("the alternatives up to %s combine in more than %d ways; list fewer", yamlfile.Quote(n.Key), maxReadings)
 		}
+	}
+	if values, _ := measure(p.tree); count*values > maxCopied {
+		return p.tree.At("assumed").KeyPlace.Errorf("the alternatives make %d readings of a policy with %d values, over the limit of %d in all; list fewer", count, values, maxCopied)
 	}
 	for _, n := range assumed {
 		for _, value := range p.Assumed[n.Key].Or {

@@ -166,6 +166,7 @@ func TestLimitsOnSize(t *testing.T) {
 		"at most 5000":         "attributes:\n" + repeat("  a%d-%d: {}\n", 5001),
 		"plans: there are 101": clean + "plans:\n" + repeat("  p%d-%d: {}\n", 101),
 		"more than 256 ways":   clean + "assumed: {per-key.limit: {or: [" + repeat("%d%d, ", 256) + "]}}",
+		"256 readings":         clean + "overrides:\n" + repeat("  - {for: {key: k%d}, rules: {per-key: %d}}\n", 2000) + "assumed: {per-key.limit: {or: [" + repeat("%d%d, ", 255) + "]}}",
 		"not a length of time": changed("1d", strings.Repeat("1s", 1000)),
 	} {
 		if _, err := policytest.Try(text); err == nil || !strings.Contains(err.Error(), want) {

@@ -2,7 +2,6 @@ package scenarios
 
 import (
 	"maps"
-	"time"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/policies/yamlfile"
@@ -76,21 +75,34 @@ func (g *Group) Requests() float64 {
 	if g.Log != nil {
 		return float64(g.Log.Requests)
 	}
-	var each float64
-	switch length := float64(time.Duration(g.Until - g.From).Microseconds()); {
+	each := g.pacedIn(g.Until - g.From)
+	for _, b := range g.Bursts {
+		each += float64(b.Count)
+	}
+	return each * float64(g.Clients)
+}
+
+// pacedIn is about the most calls that one client makes in a span, besides its bursts.
+func (g *Group) pacedIn(span policies.Duration) float64 {
+	switch length := float64(micros(span)); {
 	case g.pauses():
-		each = length/float64(micros(g.Client.Pause)) + 1
+		return length/float64(micros(g.Client.Pause)) + 1
 	case g.Rate != nil:
 		highest := g.Rate.density()
 		for _, c := range g.Changes {
 			highest = max(highest, c.Rate.density())
 		}
-		each = length*highest + 1
+		return length*highest + 1
 	}
-	for _, b := range g.Bursts {
-		each += float64(b.Count)
+	return 0
+}
+
+// Attempts is the most requests that one call makes.
+func (g *Group) Attempts() float64 {
+	if g.Client == nil {
+		return 1
 	}
-	return each * float64(g.Clients)
+	return float64(1 + g.Client.Retries)
 }
 
 // CallerOf returns what the group fixes of those who send a kind of request.

@@ -86,7 +86,9 @@ func (s *Scenario) fillDefaults() error {
 		if err != nil {
 			return err
 		}
-		s.Traffic = append(s.Traffic, groups...)
+		if s.Traffic = append(s.Traffic, groups...); len(s.Traffic) > maxGroups {
+			return s.errGroupCount(max(len(s.Traffic), len(written)))
+		}
 	}
 	for i := range s.Events {
 		e := &s.Events[i]
@@ -135,6 +137,9 @@ func (g *Group) byPlan() (groups []*Group, _ error) {
 	if other := g.firstOf("plan", "organisation", "key"); other != nil {
 		return nil, other.KeyPlace.Errorf("%q gives all the clients one plan, and plans gives several; keep one of the two", other.Key)
 	}
+	if len(n.Children) > maxGroups {
+		return nil, n.Errorf("there are %d, and each makes a group; write at most %d", len(n.Children), maxGroups)
+	}
 	var total, sum Number
 	for _, plan := range n.Children {
 		total += g.Plans[plan.Key]
@@ -150,7 +155,8 @@ func (g *Group) byPlan() (groups []*Group, _ error) {
 		if part.Clients = int(math.Round(float64(sum/total)*float64(g.Clients))) - dealt; part.Clients == 0 {
 			return nil, plan.Invalid("is less than one of the %d clients; raise the share or the clients", g.Clients)
 		}
-		part.node = g.node.Clone() // So that an error about the plan points at its name.
+		part.node = new(*g.node) // So that an error about the plan points at its name.
+		part.node.Children = slices.Clone(g.node.Children)
 		part.node.Put(&yamlfile.Node{Kind: yamlfile.Scalar, Key: "plan", Text: plan.Key, Place: plan.KeyPlace})
 		groups, dealt = append(groups, &part), dealt+part.Clients
 	}

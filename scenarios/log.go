@@ -28,16 +28,17 @@ type Log struct {
 	speed        float64
 	// classes is by route, and is skipped for one that is not sent.
 	classes []int32
-	// usual has each caller's first shape, and others the rest by caller and class.
+	// usual has each caller's first shape. shapes has any other, by row from first, or
+	// else 0, which is always a usual one. It is nil if there are none.
 	usual  []callerShape
-	others map[[2]int32]int32
+	shapes []int32
 }
 
 // A Shape is the requests of one caller that the policy cannot tell apart.
 type Shape struct {
 	// Caller and Route index the table. The route is that of the first request.
 	Caller, Route int32
-	Requests      int64
+	Requests      int32
 }
 
 type callerShape struct{ client, class, shape int32 }
@@ -48,7 +49,7 @@ const skipped = -1
 func newLog(g *Group, table *replay.Table, origin int64, p *policies.Policy) *Log {
 	l := &Log{
 		Table: table, origin: origin, from: micros(g.From), speed: float64(g.Replay.Speed),
-		classes: table.Classes(p), usual: slices.Repeat([]callerShape{{class: skipped}}, len(table.Callers)), others: map[[2]int32]int32{},
+		classes: table.Classes(p), usual: slices.Repeat([]callerShape{{class: skipped}}, len(table.Callers)),
 		ByKey: slices.ContainsFunc(p.Rules, func(r *policies.Rule) bool {
 			return slices.Contains(r.By, policies.AttrKey) || slices.Contains(r.By, policies.AttrOrganisation)
 		}),
@@ -60,7 +61,7 @@ func newLog(g *Group, table *replay.Table, origin int64, p *policies.Policy) *Lo
 	}
 	l.first = sort.Search(table.Len(), func(i int) bool { return table.Row(i).Time >= origin })
 	l.end = sort.Search(table.Len(), func(i int) bool { return l.at(table.Row(i)) >= micros(g.Until) })
-	l.survey()
+	l.countShapes(l.survey())
 	return l
 }
 
@@ -72,27 +73,43 @@ func (l *Log) at(row replay.Row) int64 {
 	return l.from + int64(min(float64(row.Time-l.origin)/l.speed, never/2))
 }
 
-// survey finds the clients and the shapes.
-func (l *Log) survey() {
+// survey finds the clients, numbers the shapes, and returns how many those are.
+func (l *Log) survey() (count int32) {
 	byClient, byKey := make([]int32, len(l.Table.Clients)), make([]int32, len(l.Table.Keys)) // counting from 1
+	others := map[[2]int32]int32{}
 	for i := l.first; i < l.end; i++ {
 		row := l.Table.Row(i)
-		class, usual, next := l.classes[row.Route], &l.usual[row.Caller], int32(len(l.Shapes))
-		if class == skipped {
-			continue
+		switch class, usual := l.classes[row.Route], &l.usual[row.Caller]; {
+		case class == skipped || class == usual.class:
+		case usual.class == skipped:
+			*usual = callerShape{l.enrol(l.Table.Callers[row.Caller], byClient, byKey), class, count}
+			count++
+		default:
+			if l.shapes == nil {
+				l.shapes = make([]int32, l.end-l.first)
+			}
+			pair := [2]int32{row.Caller, class}
+			shape := others[pair]
+			if shape == 0 {
+				shape, others[pair] = count, count
+				count++
+			}
+			l.shapes[i-l.first] = shape
 		}
-		if usual.class == skipped {
-			*usual = callerShape{l.enrol(l.Table.Callers[row.Caller], byClient, byKey), class, next}
+	}
+	return count
+}
+
+func (l *Log) countShapes(count int32) {
+	l.Shapes = make([]Shape, count)
+	for i := l.first; i < l.end; i++ {
+		if row := l.Table.Row(i); l.classes[row.Route] != skipped {
+			shape := &l.Shapes[l.shapeOf(i, row)]
+			if shape.Requests++; shape.Requests == 1 {
+				shape.Caller, shape.Route = row.Caller, row.Route
+			}
+			l.Requests++
 		}
-		shape, known := l.shapeOf(row)
-		if !known {
-			shape, l.others[[2]int32{row.Caller, class}] = next, next
-		}
-		if shape == next {
-			l.Shapes = append(l.Shapes, Shape{Caller: row.Caller, Route: row.Route})
-		}
-		l.Shapes[shape].Requests++
-		l.Requests++
 	}
 }
 
@@ -116,13 +133,11 @@ func (l *Log) enrol(c replay.Caller, byClient, byKey []int32) int32 {
 	return *number - 1
 }
 
-func (l *Log) shapeOf(row replay.Row) (shape int32, known bool) {
-	class := l.classes[row.Route]
-	if usual := l.usual[row.Caller]; usual.class == class {
-		return usual.shape, true
+func (l *Log) shapeOf(i int, row replay.Row) int32 {
+	if l.shapes != nil && l.shapes[i-l.first] != 0 {
+		return l.shapes[i-l.first]
 	}
-	shape, known = l.others[[2]int32{row.Caller, class}]
-	return shape, known
+	return l.usual[row.Caller].shape
 }
 
 // Sends reports whether the group's methods include that of a route.
@@ -131,8 +146,7 @@ func (l *Log) Sends(route int) bool { return l.classes[route] != skipped }
 // describe completes an arrival whose Client is still the number of its row.
 func (l *Log) describe(a *Arrival) {
 	row := l.Table.Row(a.Client)
-	a.Client, a.Route = int(l.usual[row.Caller].client), row.Route
-	a.Shape, _ = l.shapeOf(row)
+	a.Shape, a.Client, a.Route = l.shapeOf(a.Client, row), int(l.usual[row.Caller].client), row.Route
 }
 
 // rows is the source of a log. It gives the number of a row in place of a client.

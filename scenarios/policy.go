@@ -2,18 +2,9 @@ package scenarios
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/policies/yamlfile"
-)
-
-// Limits on a scenario under one policy, far above real use.
-const (
-	// maxOpenWindows bounds skew: a counter keeps a slot for each calendar window
-	// that some clock can see.
-	maxOpenWindows = 1000
-	maxCounters    = 200_000_000
 )
 
 // LoadPolicy loads the policy to run under, applies the settings, and checks the
@@ -101,39 +92,6 @@ func (s *Scenario) checkPlans(p *policies.Policy) error {
 			return g.node.At("plan").Errorf("the organisation is on the plan %q here, and on %q in group %s; give both groups the same plan",
 				plan(g), plan(first[owner]), yamlfile.Quote(first[owner].Name))
 		}
-	}
-	return nil
-}
-
-// checkSize bounds memory, as if every client met every rule.
-func (s *Scenario) checkSize(p *policies.Policy) error {
-	if s.openEnded {
-		return nil // ReadLogs checks it.
-	}
-	spread, copies := s.Spread(p), 1
-	if !s.Deployment.Shared(p) || p.Store.OnFailure == policies.FailLocal && len(s.Events) > 0 {
-		copies = s.AllReplicas()
-	}
-	var each int64 // counters for one client
-	for i, amounts := range p.Amounts() {
-		r := p.Rules[i]
-		var skewed int64
-		if r.Algorithm.Windowed() && r.Align != policies.FirstRequest {
-			per := slices.MinFunc(amounts, func(a, b policies.Amount) int { return cmp.Compare(a.Per.Length, b.Per.Length) }).Per.Length
-			if skewed = int64(spread / per); skewed > maxOpenWindows {
-				return s.tree.At("deployment", "skew").Errorf("the clocks are %s apart, over %d windows of the rule %s; keep them within %s",
-					policies.Duration(spread), maxOpenWindows, r.Name, policies.Duration(maxOpenWindows*per))
-			}
-		}
-		each += int64(copies) + skewed
-	}
-	var callers int64
-	for _, g := range s.Traffic {
-		callers += int64(g.Clients * max(g.Spoof, 1))
-	}
-	if counters := each * callers; counters > maxCounters {
-		return s.tree.At("traffic").KeyPlace.Errorf("%d clients could need %d counters under %s, over the limit of %d; use fewer clients or replicas, or less skew",
-			s.Clients(), counters, p.Name, maxCounters)
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ const (
 	maxGroups   = 1000
 	maxClients  = 10_000_000
 	maxRequests = 100_000_000_000
+	maxAttempts = 10 * maxRequests // were every retry made
 	maxEvents   = 10_000
 )
 

@@ -16,11 +16,15 @@ const (
 	maxCycles  = 10_000_000
 )
 
+func (s *Scenario) errGroupCount(count int) error {
+	return s.tree.At("traffic").Errorf("there are %d groups; write from 1 to %d, such as {request: GET /, rate: 5/s}", count, maxGroups)
+}
+
 func (s *Scenario) checkTraffic() error {
-	if len(s.Traffic) == 0 || len(s.Traffic) > maxGroups {
-		return s.tree.At("traffic").Errorf("there are %d groups; write from 1 to %d, such as {request: GET /, rate: 5/s}", len(s.Traffic), maxGroups)
+	if len(s.Traffic) == 0 {
+		return s.errGroupCount(0)
 	}
-	names, clients, requests := s.GroupNames(), 0, 0.0
+	names, clients, requests, attempts := s.GroupNames(), 0, 0.0, 0.0
 	for i, g := range s.Traffic {
 		if slices.Index(names, g.Name) < i {
 			return g.node.At("name").Errorf("%s names two groups; rename one", yamlfile.Quote(g.Name))
@@ -34,6 +38,9 @@ func (s *Scenario) checkTraffic() error {
 		if clients, requests = clients+g.Clients, requests+g.Requests(); requests > maxRequests && !s.openEnded {
 			return g.Place().Errorf("group %s brings the run to %.3g requests, over the limit of %.3g; lower the rate, the count, the clients or the duration",
 				yamlfile.Quote(g.Name), requests, float64(maxRequests))
+		}
+		if attempts += g.Requests() * g.Attempts(); attempts > maxAttempts && !s.openEnded {
+			return g.node.At("client").Errorf("retries could bring the run to %.3g requests, over the limit of %.3g; lower the retries, or send less", attempts, float64(maxAttempts))
 		}
 	}
 	return nil

@@ -132,7 +132,7 @@ func (r *run) losersBy(by []string) (losers []evidence.Loser) {
 				}
 			}
 			if holder != nil {
-				holder.Requests += g.Log.Shapes[j].Requests
+				holder.Requests += int64(g.Log.Shapes[j].Requests)
 			}
 		}
 	}

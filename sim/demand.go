@@ -118,17 +118,23 @@ func (p *plan) gauge(ctx context.Context, window time.Duration, gauges [][]gauge
 func (p *plan) renumber(all [][]gauge) {
 	moved := make([][]int32, len(all))
 	for id, gauges := range all {
-		order := make([]int32, len(gauges))
-		for i := range order {
-			order[i] = int32(i)
+		if gauges == nil {
+			continue
 		}
-		slices.SortFunc(order, func(a, b int32) int { return cmp.Or(cmp.Compare(gauges[b].most, gauges[a].most), cmp.Compare(a, b)) })
+		order, demand := make([]int32, len(gauges)), make([]int64, len(gauges))
+		for i := range order {
+			order[i], demand[i] = int32(i), gauges[i].most
+			p.logs.pools[id].drained += int(bit(gauges[i].drained))
+		}
+		all[id] = nil // There may be millions.
+		slices.SortFunc(order, func(a, b int32) int { return cmp.Or(cmp.Compare(demand[b], demand[a]), cmp.Compare(a, b)) })
 		moved[id] = make([]int32, len(order))
 		for to, from := range order {
-			pool := p.logs.pools[id]
-			moved[id][from], pool.demand = int32(to), append(pool.demand, gauges[from].most)
-			pool.drained += int(bit(gauges[from].drained))
+			moved[id][from] = int32(to)
 		}
+		slices.Sort(demand)
+		slices.Reverse(demand)
+		p.logs.pools[id].demand = demand
 	}
 	for group, bindings := range p.logs.bindings {
 		for _, b := range bindings {

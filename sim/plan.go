@@ -133,21 +133,13 @@ func (p *plan) matchGroup(group int, charged []float64) error {
 		p.askForStatus(m.ticket, g.Client)
 		for _, c := range m.ticket.Charges {
 			m.counters = append(m.counters, p.find(&c, group))
-			if charged[c.Limit.RuleIndex] += float64(c.Cost) * g.Requests() * attempts(g); charged[c.Limit.RuleIndex] > maxCharged {
+			if charged[c.Limit.RuleIndex] += float64(c.Cost) * g.Requests() * g.Attempts(); charged[c.Limit.RuleIndex] > maxCharged {
 				return g.Place().Errorf("group %s brings one rule's costs to over %g; count in a larger unit, or send less", yamlfile.Quote(g.Name), maxCharged)
 			}
 		}
 		p.kinds[group] = append(p.kinds[group], m)
 	}
 	return nil
-}
-
-// attempts is the most requests that one call makes.
-func attempts(g *scenarios.Group) float64 {
-	if g.Client == nil {
-		return 1
-	}
-	return float64(1 + g.Client.Retries)
 }
 
 // request returns what p sees of one kind of request. own stands for every value

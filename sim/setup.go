@@ -100,6 +100,9 @@ func (l *loop) layOut() map[*counters]*table {
 				t.trails = t.peak.follow(c, min(c.followed, c.size(l.held(c.clientsFollowed()))))
 			}
 			l.deployment.tables[id] = append(l.deployment.tables[id], t)
+			if memory, ok := l.deployment.replicas[0].counters.(*reference.Memory); ok && c.pooled > 0 {
+				memory.Touch(c.limit, next-1) // A table that grew by steps would need twice its size.
+			}
 		}
 	}
 	return tables

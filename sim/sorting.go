@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"sync"
@@ -48,14 +49,14 @@ type sorter struct {
 	sorting
 	charged []float64
 	// pools is by Limit.ID, and gives a name its position.
-	pools []map[string]int32
+	pools []map[digest]int32
 	// mark describes the kind of the request in hand.
 	mark []byte
 }
 
 // sortLogs adds the costs of the logs to charged, which is by rule.
 func (p *plan) sortLogs(charged []float64) (sorting, error) {
-	s, rules := sorter{plan: p, charged: charged, pools: make([]map[string]int32, len(p.engine.Limits))}, p.engine.Policy.Rules
+	s, rules := sorter{plan: p, charged: charged, pools: make([]map[digest]int32, len(p.engine.Limits))}, p.engine.Policy.Rules
 	s.bindings, s.examples, s.pooled = make([][]binding, len(p.kinds)), make([][]scenarios.Shape, len(p.kinds)), make([]int, len(s.pools))
 	if slices.ContainsFunc(rules, func(r *policies.Rule) bool { return r.Cost.Attribute != "" }) {
 		s.costs = []int64{}
@@ -74,13 +75,14 @@ func (p *plan) sortLogs(charged []float64) (sorting, error) {
 
 func (s *sorter) sort(group int, g *scenarios.Group) {
 	kinds, bindings := map[string]int32{}, make([]binding, len(g.Log.Shapes))
+	s.positions = slices.Grow(s.positions, len(bindings))
 	for i, shape := range g.Log.Shapes {
 		m := s.match(s.loggedRequest(g, shape))
 		bindings[i].first, s.mark = int32(len(s.positions)), append(appendText(s.mark[:0], m.planName), bit(m.ticket.Unauthorized))
 		for j := range m.ticket.Charges {
 			c := &m.ticket.Charges[j]
 			s.place(c)
-			s.charged[c.Limit.RuleIndex] += float64(c.Cost) * float64(shape.Requests) * attempts(g)
+			s.charged[c.Limit.RuleIndex] += float64(c.Cost) * float64(shape.Requests) * g.Attempts()
 		}
 		kind, known := kinds[string(s.mark)]
 		if !known {
@@ -96,7 +98,7 @@ func (s *sorter) sort(group int, g *scenarios.Group) {
 func (s *sorter) place(c *reference.Charge) {
 	id, name, position := c.Limit.ID, c.Name, int32(0)
 	if s.named[counterName{id, name}] == nil {
-		name, position = pooledName, s.pool(id, name)
+		name, position = pooledName, s.pool(id, digestOf(name))
 	}
 	if s.positions = append(s.positions, position); s.costs != nil {
 		s.costs = append(s.costs, c.Cost)
@@ -104,11 +106,22 @@ func (s *sorter) place(c *reference.Charge) {
 	s.mark = append(appendText(binary.AppendUvarint(s.mark, uint64(id)), name), bit(c.Gate), bit(c.Joined))
 }
 
-func (s *sorter) pool(limit int, name string) int32 {
+// A digest stands for a counter's name in a third of the memory. Among 500 million
+// names, the chance that two share one is about 1 in 10^12.
+type digest [3]uint32
+
+var digestSeeds = [...]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+func digestOf(name string) digest {
+	most := maphash.String(digestSeeds[0], name)
+	return digest{uint32(most), uint32(most >> 32), uint32(maphash.String(digestSeeds[1], name))}
+}
+
+func (s *sorter) pool(limit int, name digest) int32 {
 	position, known := s.pools[limit][name]
 	if !known {
 		if position = int32(s.pooled[limit]); position == 0 {
-			s.pools[limit] = map[string]int32{}
+			s.pools[limit] = map[digest]int32{}
 		}
 		s.pools[limit][name] = position
 		s.pooled[limit]++

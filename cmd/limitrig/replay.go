@@ -96,16 +96,21 @@ func (f *trafficFlags) seedOf(cmd *cobra.Command, s *scenarios.Scenario) uint64 
 
 // readLogs returns the scenario with any logs read.
 func readLogs(cmd *cobra.Command, s *scenarios.Scenario, seed uint64, all ...*policies.Policy) (*scenarios.Scenario, error) {
-	s, err := s.ReadLogs(cmd.Context(), cmd.InOrStdin(), seed, all...)
-	if err != nil && errors.Is(err, cmd.Context().Err()) {
-		fmt.Fprintln(cmd.ErrOrStderr(), "limitrig: stopped while reading the log, so there is no result")
-		return nil, exitInconclusive
-	}
 	// A long log fills the heap with rows that take no time to collect around, and by
 	// default garbage could grow as large.
 	const long, gcPercent = 1_000_000, 15
-	if err == nil && os.Getenv("GOGC") == "" && slices.ContainsFunc(s.Traffic, func(g *scenarios.Group) bool { return g.Log != nil && g.Log.Table.Len() > long }) {
-		debug.SetGCPercent(gcPercent)
+	restore := func() {}
+	if s.Replays() && os.Getenv("GOGC") == "" {
+		usual := debug.SetGCPercent(gcPercent)
+		restore = func() { debug.SetGCPercent(usual) }
+	}
+	s, err := s.ReadLogs(cmd.Context(), cmd.InOrStdin(), seed, all...)
+	switch {
+	case err != nil && errors.Is(err, cmd.Context().Err()):
+		fmt.Fprintln(cmd.ErrOrStderr(), "limitrig: stopped while reading the log, so there is no result")
+		return nil, exitInconclusive
+	case err == nil && !slices.ContainsFunc(s.Traffic, func(g *scenarios.Group) bool { return g.Log != nil && g.Log.Table.Len() > long }):
+		restore()
 	}
 	return s, err
 }

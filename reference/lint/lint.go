@@ -39,7 +39,7 @@ var checks = []check{
 	{"early-retry", (*linter).earlyRetry, false},
 }
 
-const tooManyKinds = "the policy tells apart too many kinds of request to compare its rules; name fewer attributes and wildcards"
+const tooManyKinds = "the policy tells apart too many kinds of request to compare its rules; name fewer attributes, wildcards and plans"
 
 // Run lints a policy. Its findings are warnings, which fail it only if strict.
 func Run(p *policies.Policy, strict bool) *evidence.Result {
@@ -97,7 +97,7 @@ func conclude(r *evidence.Result, strict, complete bool) {
 type linter struct {
 	*policies.Policy
 	plans []plan
-	// complete says that every plan has its traffic.
+	// complete says that every plan has its traffic, and that its rules can be compared.
 	complete bool
 	// overridden counts, by rule, the overrides that change it.
 	overridden map[string]int
@@ -125,12 +125,26 @@ func newLinter(p *policies.Policy) *linter {
 		}
 		l.plans, l.complete = append(l.plans, on), l.complete && on.traffic != nil
 	}
+	l.complete = l.complete && l.comparisons() <= maxComparisons
 	for _, o := range p.Overrides {
 		for name := range o.Rules {
 			l.overridden[name]++
 		}
 	}
 	return l
+}
+
+// maxComparisons bounds the checks on pairs of rules to a few seconds.
+const maxComparisons = 10_000_000
+
+// comparisons counts, on each plan, the pairs of rules that the same requests spend.
+func (l *linter) comparisons() (count int) {
+	for _, on := range l.plans {
+		for _, guards := range on.guards {
+			count += len(guards)
+		}
+	}
+	return count
 }
 
 // where returns the plans for which a condition holds.

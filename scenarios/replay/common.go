@@ -7,7 +7,10 @@ import (
 	"strings"
 )
 
-var requestLine = regexp.MustCompile(`^[A-Z]+ (/|https?://)`)
+var (
+	requestLine = regexp.MustCompile(`^[A-Z]+ (/|https?://)`)
+	hostName    = regexp.MustCompile(`^([\w-]+(\.[\w-]+)+|localhost)$`)
+)
 
 // commonFormat allows for fields between the time and the request, such as the host
 // or, as S3 has it, the client.
@@ -112,7 +115,7 @@ func findClient(words []string) int {
 			return i
 		}
 	}
-	if undashed < 0 && (len(words) == 1 || len(words) == 3) {
+	if undashed < 0 && (len(words) == 1 || len(words) == 3) && hostName.MatchString(words[0]) {
 		return 0
 	}
 	return undashed

@@ -25,54 +25,70 @@ func (j *job) detect(head string) (*format, error) {
 			break
 		}
 	}
-	candidates, nearest := j.candidates(lines)
-	var best *format
-	most := -1
-	for _, f := range candidates {
-		if n := j.reads(f, lines); n > most {
-			best, most = f, n
-		}
+	e := election{job: j, lines: lines}
+	for i := 0; i < len(lines) && e.most <= len(lines)/2; i++ {
+		e.consider(i)
 	}
-	if best != nil {
-		return best, best.ofRequests().lacks(j.fields)
+	switch {
+	case e.most == 0 && strings.Contains(head, "\x00"):
+		return nil, errors.New("it is not text; unpack or export it first (only gzip is read as it is)")
+	case e.best != nil:
+		return e.best, e.best.ofRequests().lacks(j.fields)
 	}
-	return nil, j.whyUnknown(head, nearest)
+	return nil, j.whyUnknown(head, e.nearest)
 }
 
-// candidates lists the formats that some line shows, bound, in the order of those
-// lines. nearest is the widest header that lacks a column.
-func (j *job) candidates(lines []string) (found []*format, nearest *format) {
-	add := func(f *format) {
-		f.bind(j.fields)
-		found = append(append(found, f), j.wrapped(f, lines)...)
-	}
-	headed := false
-	for i, line := range lines {
-		if f := layoutOf(line, lines, found); f != nil {
-			add(f)
-		} else if !headed && strings.HasPrefix(line, w3cHeader) {
-			headed = true
-			add(w3cFormat(line, i+1))
-		}
-		for _, f := range tableFormats(line, i+1) {
-			if headed {
-				break
-			}
-			if f.bind(j.fields); f.lacks(j.fields) == nil {
-				headed = true
-				if f.skip--; j.reads(f, lines[:i+1]) == 0 { // Columns given by number need no header.
-					f.skip++
-				}
-				found = append(found, f)
-			} else if nearest == nil || len(f.columns) > len(nearest.columns) {
-				nearest = f
-			}
-			if inner := j.wrapped(f, lines); inner != nil {
-				found, headed = append(found, inner...), true
-			}
+// An election tries the formats that some lines show.
+type election struct {
+	*job
+	lines []string
+	tried []*format
+	// best reads the most lines. nearest is the widest header that lacks a column.
+	best, nearest *format
+	most          int
+	// headed says that a header has been found, so no later line is one.
+	headed bool
+}
+
+func (e *election) try(formats ...*format) {
+	for _, f := range formats {
+		if n := e.reads(f, e.lines); n > e.most || e.best == nil {
+			e.best, e.most = f, n
 		}
 	}
-	return found, nearest
+	e.tried = append(e.tried, formats...)
+}
+
+// consider tries what line i shows.
+func (e *election) consider(i int) {
+	line := e.lines[i]
+	f := layoutOf(line, e.lines, e.tried)
+	if !e.headed && strings.HasPrefix(line, w3cHeader) {
+		f, e.headed = w3cFormat(line, i+1), true
+	}
+	if f != nil {
+		f.bind(e.fields)
+		e.try(append([]*format{f}, e.wrapped(f, e.lines)...)...)
+	}
+	for _, f := range tableFormats(line, i+1) {
+		if !e.headed {
+			e.considerHeader(f)
+		}
+	}
+}
+
+func (e *election) considerHeader(f *format) {
+	found := e.wrapped(f, e.lines)
+	if f.bind(e.fields); f.lacks(e.fields) == nil {
+		if e.reads(f, append(make([]string, f.skip), f.header)) > 0 { // Columns given by number need no header.
+			f.skip--
+		}
+		found = slices.Insert(found, 0, f)
+	} else if e.nearest == nil || len(f.columns) > len(e.nearest.columns) {
+		e.nearest = f
+	}
+	e.try(found...)
+	e.headed = found != nil
 }
 
 // layoutOf returns the format that a line shows by itself, unless that is known.
@@ -130,8 +146,6 @@ func (j *job) whyUnknown(head string, nearest *format) error {
 	first, _, _ := strings.Cut(strings.TrimSpace(head), "\n")
 	unknown := fmt.Errorf("it is in no known format, and begins like %q; %s", shape(first), remedy)
 	switch {
-	case strings.Contains(head, "\x00"):
-		return errors.New("it is not text; unpack or export it first (only gzip is read as it is)")
 	case nearest == nil:
 		return unknown
 	case nearest.mayBeData():

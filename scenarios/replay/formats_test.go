@@ -103,6 +103,35 @@ func TestLinesAsCollectorsKeepThem(t *testing.T) {
 	}
 }
 
+func TestAPrefixIsNoClient(t *testing.T) {
+	for _, prefix := range []string{"[pod/web-1/app]", "web-1  |", "2026-03-14T12:00:09Z", "Mar 14 12:00:09 web app:", "web-7d9 app"} {
+		if table, err := try(t, prefix+` [14/Mar/2026 12:00:01] "GET /a HTTP/1.1" 200 5`, "", Options{}); err == nil || !strings.Contains(err.Error(), "no client") {
+			t.Errorf("%s gave %v, %v", prefix, table, err)
+		}
+	}
+}
+
+// FuzzLines is FuzzRead without the files and goroutines, and so tries far more.
+func FuzzLines(f *testing.F) {
+	for _, log := range samples {
+		f.Add(log)
+	}
+	p := policy(f, "identify: {key: {query: t}, ip: {header: X-Forwarded-For}}")
+	fields, err := fieldsFor(p, nil)
+	must(f, err)
+	j := &job{policy: p, fields: fields}
+	f.Fuzz(func(t *testing.T, log string) {
+		format, err := j.detect(log)
+		if err != nil {
+			return
+		}
+		b := &block{job: j}
+		if b.use(format); b.parse(log, format.skip) == nil && len(b.requests)+b.unreadable+b.skipped > b.lines {
+			t.Errorf("%d requests, %d unreadable and %d skipped in %d lines", len(b.requests), b.unreadable, b.skipped, b.lines)
+		}
+	})
+}
+
 func TestTheClientAmongOtherWords(t *testing.T) {
 	for head, want := range map[string]string{
 		"web.example - -": "web.example", "web.example ident bob": "web.example", "x.example:80 web.example - bob": "web.example",

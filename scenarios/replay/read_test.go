@@ -179,7 +179,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 	}{
 		{"\n", Options{}, "no requests"},
 		{"SECRET words", Options{}, "no known format"},
-		{"PK\x03\x04\x00", Options{}, "not text"},
+		{"PK\x03\x04\x00\n{\x01", Options{}, "not text"},
 		{common + "\r" + common, Options{}, "carriage return"},
 		{"1773489601,SECRET", Options{}, "--column time=1"},
 		{"time,who\n1773489601,a", Options{}, `--column client=COLUMN, and use one of: time, who`},
