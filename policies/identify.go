@@ -88,6 +88,20 @@ func (h *Hop) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// In returns that address of a list with commas, or "" if the list is too short.
+func (h Hop) In(list string) string {
+	i := int(h) - 1
+	if h < 0 {
+		i = strings.Count(list, ",") + 1 + int(h)
+	}
+	for address := range strings.SplitSeq(list, ",") {
+		if i--; i == -1 {
+			return strings.TrimSpace(address)
+		}
+	}
+	return ""
+}
+
 // MissingKey says what a request without a key does.
 type MissingKey string
 

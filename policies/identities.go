@@ -137,8 +137,7 @@ func LoadIdentities(path string, p *Policy) (*Identities, error) {
 // expandAttributes fills in the environment's values in what describes each
 // identity. Errors may quote such a value only where the file itself gives it.
 func expandAttributes(identities *yamlfile.Node) error {
-	for i := range len(identities.Members()) {
-		id := identities.Item(i)
+	for _, id := range identities.Items() {
 		values := slices.Clone(id.Get("attributes").Members())
 		for _, name := range []string{AttrIP, AttrOrganisation, AttrPlan, AttrEnvironment, AttrSubAccount} {
 			if n := id.Get(name); n != nil {
@@ -151,9 +150,6 @@ func expandAttributes(identities *yamlfile.Node) error {
 				return n.Errorf("%w", err)
 			}
 			n.Text, n.Secret = text, text != n.Text || n.Kind != yamlfile.Scalar
-		}
-		if id == identities {
-			break // One identity stands for a list of one.
 		}
 	}
 	return nil

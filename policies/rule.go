@@ -59,6 +59,11 @@ func (a Amount) Capacity() int64 {
 	return cmp.Or(a.Burst, int64(a.Limit))
 }
 
+// FillsTooSlowly reports whether a bucket of this size would take over MaxDuration to fill.
+func (a Amount) FillsTooSlowly() bool {
+	return a.Limit > 0 && float64(a.Burst)/float64(a.Limit)*float64(a.Per.Length) > float64(MaxDuration)
+}
+
 // A Change is the part of an Amount that a plan or an override replaces.
 type Change struct {
 	Limit *Limit  `yaml:"limit" doc:"How much is allowed each period, or unlimited."`

@@ -106,11 +106,7 @@ func checkSpelling(tree *yamlfile.Node, s Setting) error {
 	if s.Value.Place.Line > 0 || parent == tree || parent.Get(key) != nil || s.Value.Kind != yamlfile.Null && !addsPlan {
 		return nil
 	}
-	var known []string
-	for _, member := range parent.Children {
-		known = append(known, member.Key)
-	}
-	if guess := yamlfile.Guess(key, known...); guess != "" {
+	if guess := yamlfile.Guess(key, parent.Names()...); guess != "" {
 		return s.Value.Place.Errorf("there is no %s; %s", yamlfile.Quote(key), guess)
 	}
 	return nil

@@ -123,8 +123,8 @@ func (p *Policy) checkValues(n *yamlfile.Node) error {
 		if err := p.checkAttribute(attribute.KeyPlace, attribute.Key); err != nil {
 			return err
 		}
-		for i := range max(len(attribute.Children), 1) {
-			if err := p.checkValue(attribute.Key, attribute.Item(i)); err != nil {
+		for _, value := range attribute.Items() {
+			if err := p.checkValue(attribute.Key, value); err != nil {
 				return err
 			}
 		}
@@ -252,7 +252,7 @@ func checkAmount(n *yamlfile.Node, r *Rule, a Amount) error {
 		return burst.Invalid("is out of range; burst is the whole capacity, so write from 1 to %d", int64(MaxCount))
 	case a.Per.Month && (r.Algorithm != FixedWindow || r.Align == FirstRequest):
 		return n.At("per").Invalid("needs a fixed window on the calendar; use that, or write 30d")
-	case a.Limit > 0 && float64(a.Burst)/float64(a.Limit)*float64(a.Per.Length) > float64(MaxDuration):
+	case a.FillsTooSlowly():
 		return n.At("burst").Invalid("gives a bucket that takes over ten years to fill; lower the burst or raise the limit")
 	}
 	return nil

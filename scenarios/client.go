@@ -177,11 +177,7 @@ func (g *Group) completeClient() error {
 	named, err := namedClients()
 	if like := g.Client.Like; err == nil && like != "" {
 		if named.Get(like) == nil {
-			var names []string
-			for _, member := range named.Children {
-				names = append(names, member.Key)
-			}
-			return n.At("like").Invalid("is not a named client; %s", yamlfile.Suggest(like, names))
+			return n.At("like").Invalid("is not a named client; %s", yamlfile.Suggest(like, named.Names()))
 		}
 		err = named.Get(like).Decode(c)
 	}

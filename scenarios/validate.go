@@ -61,11 +61,7 @@ func checkBounds(section *yamlfile.Node) (err error) {
 				err = cmp.Or(err, checkBounds(subject))
 			}
 		case "during":
-			spans := n.Children
-			if n.Kind != yamlfile.List {
-				spans = []*yamlfile.Node{n}
-			}
-			for _, span := range spans {
+			for _, span := range n.Items() {
 				err = cmp.Or(err, checkBounds(span))
 			}
 		case "from", "until":

@@ -152,7 +152,7 @@ func (s *Scenario) checkAmendments(p *policies.Policy, own bool) error {
 			return e.node.At("rule").Invalid("is unlimited or 0, so it has no counters to keep; start it at a limit of 1 or more")
 		}
 		for j, a := range amounts[i] {
-			if a = e.Amended(a); a.Limit > 0 && float64(a.Burst)/float64(a.Limit)*float64(a.Per.Length) > float64(policies.MaxDuration) {
+			if a = e.Amended(a); a.FillsTooSlowly() {
 				return e.node.At("rule").Invalid("would take over ten years to fill; lower the burst or raise the limit")
 			}
 			amounts[i][j] = a

@@ -84,10 +84,7 @@ func (n *Node) decodeStruct(v reflect.Value) error {
 }
 
 func (n *Node) decodeList(v reflect.Value) error {
-	items := n.Children
-	if n.Kind != List {
-		items = []*Node{n}
-	}
+	items := n.Items()
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
 	for i, item := range items {
 		if item.Kind != Map {

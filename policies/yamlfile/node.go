@@ -77,6 +77,23 @@ func (n *Node) Members() []*Node {
 	return n.Children
 }
 
+// Items returns the items of a list, or n alone where one value stands for a list of
+// one. n may be nil.
+func (n *Node) Items() []*Node {
+	if n == nil || n.Kind == List {
+		return n.Members()
+	}
+	return []*Node{n}
+}
+
+// Names lists the keys of a map in order. n may be nil.
+func (n *Node) Names() (names []string) {
+	for _, member := range n.Members() {
+		names = append(names, member.Key)
+	}
+	return names
+}
+
 // At returns the value at a path of keys, or the nearest above it that the file
 // holds. It serves to place an error.
 func (n *Node) At(keys ...string) *Node {

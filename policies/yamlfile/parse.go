@@ -179,13 +179,11 @@ func (c *converter) convertMembers(n *Node, pairs []*yaml.Node, depth int) error
 		case first != nil:
 			return member.KeyPlace.Errorf("%s is given twice, first on line %d; keep one", member.QuoteKey(), first.KeyPlace.Line)
 		case key.ShortTag() == "!!merge":
-			for j := range max(len(member.Children), 1) {
-				if member.Item(j).Kind != Map {
+			for _, item := range member.Items() {
+				if item.Kind != Map {
 					return member.Invalid("cannot be merged; give an alias of a map")
 				}
-				if merged = append(merged, member.Item(j).Children...); member.Kind == Map {
-					break
-				}
+				merged = append(merged, item.Children...)
 			}
 		default:
 			seen[key.Value] = member

@@ -120,7 +120,7 @@ func (l *linter) others(rule int, usual plan) string {
 // acrossBoundary is the most that a fixed window admits around one of its ends.
 // A window from the first request has spent one on opening.
 func acrossBoundary(l limit) int64 {
-	most := 2 * (l.Capacity() + l.rule.Overshoot.Of(l.Capacity()))
+	most := 2 * l.stretched()
 	if l.rule.Align == policies.FirstRequest {
 		most--
 	}
@@ -129,7 +129,7 @@ func acrossBoundary(l limit) int64 {
 
 // worstCase says the most that one counter admits, leaving other rules aside.
 func worstCase(l limit) string {
-	most := l.Capacity() + l.rule.Overshoot.Of(l.Capacity())
+	most := l.stretched()
 	upTo := func(n int64) string { return strings.TrimSpace(fmt.Sprint("up to ", n, " ", l.rule.Cost.Attribute)) }
 	switch algorithm := l.rule.Algorithm; {
 	case l.Limit == policies.Unlimited:

@@ -28,10 +28,13 @@ func (l limit) calendar() bool {
 	return l.rule.Algorithm.Windowed() && l.rule.Align != policies.FirstRequest
 }
 
+// stretched is the capacity with its overshoot.
+func (l limit) stretched() int64 { return l.Capacity() + l.rule.Overshoot.Of(l.Capacity()) }
+
 // atOnce is the most that l admits in an instant. In any span it admits at most
 // this and the span's share of its limit.
 func (l limit) atOnce() float64 {
-	most := float64(l.Capacity() + l.rule.Overshoot.Of(l.Capacity()))
+	most := float64(l.stretched())
 	if l.rule.Algorithm.Windowed() {
 		return 2 * most
 	}
@@ -41,7 +44,7 @@ func (l limit) atOnce() float64 {
 // mostIn bounds what l admits in one window of another limit.
 func (l limit) mostIn(window limit) float64 {
 	span, per := window.Per.Length, l.Per.Length
-	each := float64(l.Capacity() + l.rule.Overshoot.Of(l.Capacity()))
+	each := float64(l.stretched())
 	periods := math.Ceil(float64(span) / float64(per))
 	switch {
 	case l.rule.Algorithm == policies.TokenBucket:

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"net"
 	"net/http"
 	"net/netip"
@@ -100,14 +101,7 @@ func countValues(value gjson.Result, depth int) (count int) {
 func address(forwarded *policies.Forwarded, r *http.Request) string {
 	text := r.RemoteAddr
 	if forwarded != nil {
-		hops := strings.Split(strings.Join(r.Header.Values(forwarded.Header), ","), ",")
-		i := int(forwarded.Hop) - 1
-		if forwarded.Hop < 0 {
-			i = len(hops) + int(forwarded.Hop)
-		}
-		if i >= 0 && i < len(hops) && strings.TrimSpace(hops[i]) != "" {
-			text = strings.TrimSpace(hops[i])
-		}
+		text = cmp.Or(forwarded.Hop.In(strings.Join(r.Header.Values(forwarded.Header), ",")), text)
 	}
 	if host, _, err := net.SplitHostPort(text); err == nil {
 		text = host

@@ -217,10 +217,10 @@ func (f *format) mayBeData() bool { return slices.ContainsFunc(f.columns, manyDi
 
 // shownColumns masks the header if it may be a line of data.
 func (f *format) shownColumns() []string {
-	mayBeData := f.mayBeData()
 	var names []string
+	masked := f.mayBeData()
 	for _, name := range f.columns {
-		if mayBeData {
+		if masked {
 			name = shape(name)
 		}
 		names = append(names, strings.Trim(yamlfile.Quote(name), `"`))

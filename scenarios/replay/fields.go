@@ -60,7 +60,7 @@ func (b *block) readClient(line string) (client string, secret bool) {
 		position = forwarded.Hop
 	}
 	for i, s := range b.inner.sources[forwardedField] {
-		if client = plainClient(hop(s.read(line, b.cells), position), false); client != "" {
+		if client = plainClient(position.In(s.read(line, b.cells)), false); client != "" {
 			if _, err := netip.ParseAddr(client); err == nil {
 				b.note(clientField, &b.inner.sources[forwardedField][i])
 				return client, false
@@ -71,7 +71,7 @@ func (b *block) readClient(line string) (client string, secret bool) {
 		return client, true
 	}
 	if strings.IndexByte(client, ',') >= 0 && strings.ContainsAny(client, ".:") {
-		client = cmp.Or(hop(client, position), hop(client, 1))
+		client = cmp.Or(position.In(client), policies.Hop(1).In(client))
 	}
 	return plainClient(client, b.inner.ported), false
 }

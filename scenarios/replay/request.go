@@ -8,20 +8,6 @@ import (
 	"github.com/limitrig/limitrig/policies"
 )
 
-// hop returns one address of a list, or "" if the list is too short.
-func hop(list string, position policies.Hop) string {
-	i := int(position) - 1
-	if position < 0 {
-		i = strings.Count(list, ",") + 1 + int(position)
-	}
-	for address := range strings.SplitSeq(list, ",") {
-		if i--; i == -1 {
-			return strings.TrimSpace(address)
-		}
-	}
-	return ""
-}
-
 // plainClient drops a port, and gives an IPv6 address its one standard spelling.
 // With ported, the text ends in a port even if it is IPv6 without brackets.
 func plainClient(text string, ported bool) string {
