@@ -156,7 +156,7 @@ func expandAttributes(identities *yamlfile.Node) error {
 }
 
 func (p *Policy) completeIdentity(n *yamlfile.Node, id *Identity) (err error) {
-	if id.Key, err = expandSecret(id.Key); err != nil {
+	if id.Key, err = ExpandSecret(id.Key); err != nil {
 		return n.At("key").Errorf("%w", err)
 	}
 	if id.Key != "" && p.Identify.Key == nil {
@@ -196,7 +196,7 @@ func expandHeaders(parent *yamlfile.Node, headers map[string]string) (err error)
 		case seen[name]:
 			return h.KeyPlace.Errorf("this header is given twice (letter case does not count); keep one")
 		}
-		if headers[h.Key], err = expandSecret(h.Text); err != nil {
+		if headers[h.Key], err = ExpandSecret(h.Text); err != nil {
 			return h.Errorf("%w", err)
 		}
 		seen[name] = true
@@ -204,8 +204,9 @@ func expandHeaders(parent *yamlfile.Node, headers map[string]string) (err error)
 	return nil
 }
 
-// expandSecret returns text as it goes into a request.
-func expandSecret(text string) (string, error) {
+// ExpandSecret returns a key or a header's value as it goes into a request. Its errors
+// quote none of it.
+func ExpandSecret(text string) (string, error) {
 	text, err := ExpandEnv(text)
 	if text = strings.TrimSpace(text); err == nil && !httpguts.ValidHeaderFieldValue(text) {
 		err = errors.New("the value holds a line break or a control character; remove it")

@@ -106,38 +106,61 @@ func (r *run) affectedHolders(rules []evidence.Rule) (all []evidence.Holders) {
 	return all
 }
 
-// losersBy adds up the counters of each holder, under all rules that count by the same.
-func (r *run) losersBy(by []string) (losers []evidence.Loser) {
-	type counter struct {
-		limit int
-		key   reference.Key
-	}
-	holders, byName := map[counter]*evidence.Loser{}, map[string]*evidence.Loser{}
+// A pooledCounter is one that only logs name.
+type pooledCounter struct {
+	limit int
+	key   reference.Key
+}
+
+// countersBy calls visit with each shape of the logs, and those of its pooled counters
+// that count by the attributes given.
+func (r *run) countersBy(by []string, visit func(*scenarios.Log, scenarios.Shape, []pooledCounter)) {
+	var used []pooledCounter
 	for i, bindings := range r.logs.bindings {
 		g := &r.loops[0].groups[i]
 		for j, b := range bindings {
-			var holder *evidence.Loser
 			k := &g.kinds[b.kind]
+			used = used[:0]
 			for n, t := range k.tables {
-				l := k.ticket.Charges[n].Limit
-				if l.Role != reference.Allowance || t.name != pooledName || !slices.Equal(l.Rule.By, by) {
-					continue
-				}
-				c := counter{l.ID, t.first + reference.Key(r.logs.positions[int(b.first)+n])}
-				if holder = holders[c]; holder == nil {
-					name := holderName(g.Log, g.Log.Shapes[j], by)
-					holder = cmp.Or(byName[name], &evidence.Loser{Name: name})
-					holders[c], byName[name] = holder, holder
-					holder.Rejected += r.tally.refusals[l.ID].of(c.key)
+				if l := k.ticket.Charges[n].Limit; l.Role == reference.Allowance && t.name == pooledName && slices.Equal(l.Rule.By, by) {
+					used = append(used, pooledCounter{l.ID, t.first + reference.Key(r.logs.positions[int(b.first)+n])})
 				}
 			}
-			if holder != nil {
-				holder.Requests += int64(g.Log.Shapes[j].Requests)
+			if len(used) > 0 {
+				visit(g.Log, g.Log.Shapes[j], used)
 			}
 		}
 	}
+}
+
+// losersBy adds up the counters of each holder, under all rules that count by the same.
+// It keeps nothing of those that had no rejection, who may be millions.
+func (r *run) losersBy(by []string) (losers []evidence.Loser) {
+	holders, byName, limits := map[pooledCounter]*evidence.Loser{}, map[string]*evidence.Loser{}, map[int]bool{}
+	r.countersBy(by, func(log *scenarios.Log, shape scenarios.Shape, used []pooledCounter) {
+		for _, c := range used {
+			limits[c.limit] = true
+			if refusals := r.tally.refusals[c.limit].of(c.key); refusals > 0 && holders[c] == nil {
+				name := holderName(log, shape, by)
+				holder := cmp.Or(byName[name], &evidence.Loser{Name: name})
+				holders[c], byName[name], holder.Rejected = holder, holder, holder.Rejected+refusals
+			}
+		}
+	})
+	r.countersBy(by, func(log *scenarios.Log, shape scenarios.Shape, used []pooledCounter) {
+		var holder *evidence.Loser
+		for _, c := range used {
+			holder = cmp.Or(holders[c], holder)
+		}
+		if holder == nil && len(limits) > 1 { // Another of its counters may have refused it.
+			holder = byName[holderName(log, shape, by)]
+		}
+		if holder != nil {
+			holder.Requests += int64(shape.Requests)
+		}
+	})
 	for name, holder := range byName {
-		if name != "" && holder.Rejected > 0 {
+		if name != "" {
 			losers = append(losers, *holder)
 		}
 	}

@@ -21,7 +21,10 @@ type gauge struct {
 	sum, most int64
 	// until is when a calendar window ends.
 	until limiter.Time
-	// level is that of a bucket which had no other rule before it, until it is drained.
+}
+
+// A dipstick has the level of a bucket which had no other rule before it, until it is drained.
+type dipstick struct {
 	level   limiter.Level
 	drained bool
 }
@@ -46,7 +49,9 @@ func (p *plan) measureDemand(ctx context.Context) {
 			byWindow[window] = make([][]gauge, len(all))
 		}
 		all[id] = make([]gauge, pool.pooled)
-		byWindow[window][id] = all[id]
+		if byWindow[window][id] = all[id]; pool.limit.Bucket != nil {
+			pool.dipsticks = make([]dipstick, pool.pooled)
+		}
 	}
 	var passes sync.WaitGroup
 	for window, gauges := range byWindow {
@@ -86,11 +91,13 @@ func (c *cursor) take(gauges [][]gauge, sign int64, start limiter.Time) {
 		if gauges[charge.Limit.ID] == nil || charge.Gate || m.counters[i].pooled == 0 {
 			continue
 		}
-		g := &gauges[charge.Limit.ID][c.logs.positions[a.Alias+i]]
+		pool, position := m.counters[i], c.logs.positions[a.Alias+i]
+		g := &gauges[charge.Limit.ID][position]
 		now, cost := start+limiter.Length(a.At), c.logs.cost(a.Alias+i, charge.Cost)
-		if bucket := charge.Limit.Bucket; bucket != nil && sign > 0 && !g.drained {
-			level, fits := bucket.Take(g.level, now, cost)
-			g.level, g.drained = level, !fits
+		if pool.dipsticks != nil && sign > 0 && !pool.dipsticks[position].drained {
+			level, fits := charge.Limit.Bucket.Take(pool.dipsticks[position].level, now, cost)
+			pool.dipsticks[position] = dipstick{level, !fits}
+			pool.drained += int(bit(!fits))
 		}
 		if now >= g.until && onCalendar(charge.Limit) {
 			_, began := charge.Limit.Window.Index(now)
@@ -124,9 +131,8 @@ func (p *plan) renumber(all [][]gauge) {
 		order, demand := make([]int32, len(gauges)), make([]int64, len(gauges))
 		for i := range order {
 			order[i], demand[i] = int32(i), gauges[i].most
-			p.logs.pools[id].drained += int(bit(gauges[i].drained))
 		}
-		all[id] = nil // There may be millions.
+		all[id], p.logs.pools[id].dipsticks = nil, nil // There may be millions.
 		slices.SortFunc(order, func(a, b int32) int { return cmp.Or(cmp.Compare(demand[b], demand[a]), cmp.Compare(a, b)) })
 		moved[id] = make([]int32, len(order))
 		for to, from := range order {

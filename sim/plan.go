@@ -76,6 +76,8 @@ type counters struct {
 	// Of buckets, so many are drained by that.
 	demand  []int64
 	drained int
+	// dipsticks is by position, while the demand on a bucket is measured.
+	dipsticks []dipstick
 }
 
 // A grid numbers counters by client and alias, or holds so many that logs name.

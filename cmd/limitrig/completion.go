@@ -39,7 +39,7 @@ func addCompletions(root *cobra.Command) {
 		"only":     checks,
 		"skip":     checks,
 		"dates":    oneOf(scenarios.Replay{}.Dates.Choices()...),
-		"rule":     ofPolicy(ruleNames),
+		"rule":     ofPolicy((*policies.Policy).RuleNames),
 	}
 	for _, cmd := range root.Commands() {
 		for flag, complete := range byFlag {
@@ -97,11 +97,4 @@ func ofPolicy(names func(*policies.Policy) []string) cobra.CompletionFunc {
 		}
 		return slices.Compact(slices.Sorted(slices.Values(values))), cobra.ShellCompDirectiveNoFileComp
 	}
-}
-
-func ruleNames(p *policies.Policy) (names []string) {
-	for _, rule := range p.Rules {
-		names = append(names, rule.Name)
-	}
-	return names
 }

@@ -117,10 +117,7 @@ func addHeader(header http.Header, line string) error {
 	if name = strings.TrimSpace(name); !found || !httpguts.ValidHeaderFieldName(name) {
 		return errors.New("this is not a header; write -H 'Name: value'")
 	}
-	value, err := policies.ExpandEnv(value)
-	if value = strings.TrimSpace(value); err == nil && !httpguts.ValidHeaderFieldValue(value) {
-		err = errors.New("the value holds a line break or a control character; remove it")
-	}
+	value, err := policies.ExpandSecret(value)
 	header.Add(name, value)
 	return err
 }

@@ -20,9 +20,7 @@ const (
 	maxDepth   = 40
 )
 
-// Parse reads the one document in data. file names it in errors.
-func Parse(file string, data []byte) (*Node, error) { return Source{File: file, Data: data}.parse() }
-
+// parse reads the one document in the source.
 func (s Source) parse() (*Node, error) {
 	file, data := s.File, s.Data
 	// The library builds the whole tree before its size can be judged.
@@ -62,7 +60,7 @@ func (s Source) parse() (*Node, error) {
 // ParseArgument reads a value given on the command line. Errors about it quote
 // the argument instead of a place in a file.
 func ParseArgument(argument, value string) (*Node, error) {
-	root, err := Parse(argument, []byte(value))
+	root, err := Source{File: argument, Data: []byte(value)}.parse()
 	if err != nil {
 		return nil, err
 	}
