@@ -46,6 +46,8 @@ type Options struct {
 	Drift float64 `json:"-"`
 	// ExactRounding holds a sliding counter to the rounding that its rule states.
 	ExactRounding bool `json:"-"`
+	// Steady says that the target's clock drops no time in a stall.
+	Steady bool `json:"-"`
 	// Literal seeks no other meaning for a header whose values are wrong.
 	Literal bool `json:"-"`
 	// Load says that the traffic was not planned to reach the limits, so that a rule

@@ -43,7 +43,7 @@ func (j *judge) allowForStalls(r reading, strict *pass) (_ reading, sole, proven
 	if improves() && !pervasive {
 		sole = proven
 	}
-	if lost := r.stalls.lost(j.policy); lost > 0 && proven.flaws.behaviour() != nil {
+	if lost := r.stalls.lost(j.policy); lost > 0 && !j.Steady && proven.flaws.behaviour() != nil {
 		r.tolerance += lost
 		improves()
 	}

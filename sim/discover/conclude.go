@@ -77,6 +77,9 @@ func (r *run) choose() *finding {
 	if r.doubts == nil && r.field.refutesRule(found.rule) {
 		r.doubt("No round value in the measured range fits all that was seen.")
 	}
+	if r.doubts != nil {
+		r.noteHoldUps(full)
+	}
 	found.align, found.whyAlign = r.alignment(found, full)
 	if r.contradicted { // No rule fits the responses, so no header can be held to one.
 		return found
@@ -96,6 +99,21 @@ func (r *run) remedy() string {
 		return " More time or requests may settle it: raise --max-duration or --budget, or use --mint."
 	}
 	return fmt.Sprintf(" Further probes did not help; a request places an instant only to within %s here.", r.blur())
+}
+
+// noteHoldUps explains a doubt by the answers that came late, if there were several.
+func (r *run) noteHoldUps(h *evidence.History) {
+	const several = 5
+	late, longest := 0, micros(0)
+	for _, x := range h.Exchanges {
+		if trip := x.Received - x.Sent; answered(&x) && trip > 4*r.blur() {
+			late, longest = late+1, max(longest, trip)
+		}
+	}
+	if late >= several {
+		r.doubt("%d answers were held up, by as much as %s, which blurs when they were decided. Try again when this machine and the target are less busy.",
+			late, longest.Duration().Round(time.Millisecond))
+	}
 }
 
 // admitted counts the lane's admissions that were sent before an instant.
@@ -148,49 +166,4 @@ func (r *run) contradiction(history *evidence.History) string {
 	l := r.lanes[slices.IndexFunc(history.Identities, func(id evidence.Identity) bool { return id.Label == x.Identity })]
 	return fmt.Sprintf("A second limit was glimpsed: a caller was refused, though the rule below had room, after %d requests were admitted in %s. "+
 		"A lock-out, or other traffic on the counter, would look the same.", l.admitted(x.Sent), x.Sent-l.waves[0].exchanges[0].Sent)
-}
-
-// alignment says where windows begin. A grid is the calendar's if it fits our
-// clock, or that of Date.
-func (r *run) alignment(found *finding, full *evidence.History) (policies.Align, string) {
-	switch c := found.rule; {
-	case !c.algorithm.Windowed():
-		return "", ""
-	case !found.group.aligned():
-		return policies.Unspecified, "windows on a grid and from the first request both fit"
-	case c.align == policies.FirstRequest:
-		return c.align, "a window begins with the request that finds none open"
-	case c.align == policies.Unspecified:
-		return c.align, "each caller's windows run on from its first request"
-	}
-	t, all := newTwin(found.rule), tapes(r.lanes, r.blur()/2)
-	per := t.period()
-	fewest := t.fitPhase(all, per/2, r.random)
-	fitted := t.phase
-	for _, clock := range []interval[micros]{{micros(r.start.UnixMicro()), micros(r.start.UnixMicro())}, dateAtStart(full)} {
-		reach := (clock.hi-clock.lo)/2 + 2*r.blur()
-		if t.phase = (clock.lo + clock.hi) / 2 % per; clock.lo == 0 || reach <= 0 || reach > per/4 {
-			continue
-		}
-		gap := (t.phase - fitted + per) % per
-		if min(gap, per-gap) <= reach+per/200 || t.fitPhase(all, reach, r.random) <= fewest {
-			return policies.Calendar, "windows begin on the clock"
-		}
-	}
-	return policies.Unspecified, "windows follow a grid, but not the clock's"
-}
-
-// dateAtStart bounds what the clock behind Date read as the run began. It is zero
-// if there was no Date.
-func dateAtStart(h *evidence.History) (bounds interval[micros]) {
-	for _, x := range h.Exchanges {
-		if date, err := http.ParseTime(http.Header(x.Header).Get("Date")); err == nil {
-			at := micros(date.UnixMicro())
-			if bounds.lo == 0 {
-				bounds.hi = math.MaxInt64
-			}
-			bounds = interval[micros]{max(bounds.lo, at-x.Received), min(bounds.hi, at+evidence.Second-x.Sent)}
-		}
-	}
-	return bounds
 }

@@ -115,8 +115,9 @@ type run struct {
 	lanes []*lane
 	// field holds the rules that the evidence leaves, or is nil before there is any.
 	field *field
-	// reached is the largest drain that the field has been told of.
+	// reached is the largest drain that the field has been told of, and likely the capacities.
 	reached int64
+	likely  []int64
 	// contradicted says that the latest evidence refutes the whole field.
 	contradicted bool
 	// looks counts the close looks at a bucket's capacity.
@@ -230,7 +231,9 @@ func (r *run) finished(early bool) bool {
 func (r *run) narrow() bool {
 	next := r.field
 	if next == nil {
-		next = newField(r.parent, r.Options)
+		steady := r.Options
+		steady.Steady = true // Or else one stall would leave a sliding counter that nothing can refute.
+		next = newField(r.parent, steady)
 	}
 	next = r.narrowed(next)
 	for next.empty() && r.restUncovers() {

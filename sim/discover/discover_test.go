@@ -44,6 +44,8 @@ type target struct {
 	lag time.Duration
 	// interrupt, if set, is when the user ends the run.
 	interrupt time.Duration
+	// unattacked leaves out the attack, which would be inconclusive.
+	unattacked bool
 }
 
 func parse(t *testing.T, text string) *policies.Policy {
@@ -100,7 +102,7 @@ func (tg target) discover(t *testing.T) (result *discover.Result) {
 		if document, err := json.Marshal(result); err != nil || strings.Contains(string(document)+string(result.File), theKey) {
 			t.Errorf("the JSON fails, or the key is written: %v\n%s", err, document)
 		}
-		if result.Verdict == evidence.Pass {
+		if result.Verdict == evidence.Pass && !tg.unattacked {
 			mustPassAttack(t, config, result.File)
 		}
 	})
@@ -229,8 +231,8 @@ func TestKeying(t *testing.T) {
 		return fmt.Sprintf("identify: {key: {header: X-API-Key}, ip: {header: X-Forwarded-For, hop: %s}}\n", hop) + strings.Replace(window, "key", attributes, 1)
 	}
 	check(t, "key", target{policy: by("key", "first"), callers: bothWay}, evidence.Pass, `by: \[key\] # a new key`, "!hop")
-	check(t, "first hop", target{policy: by("ip", "first"), callers: bothWay}, evidence.Pass, `by: \[ip\]`, "hop: first")
-	check(t, "last hop", target{policy: by("ip", "last"), callers: bothWay}, evidence.Pass, `by: \[ip\]`, "hop: last")
+	check(t, "first hop", target{policy: by("ip", "first"), callers: bothWay}, evidence.Pass, `by: \[ip\]`, "hop: first", "first address in X-Forwarded-For, which a caller can make up")
+	check(t, "last hop", target{policy: by("ip", "last"), callers: bothWay}, evidence.Pass, `by: \[ip\]`, "hop: last", "!make up")
 	check(t, "both", target{policy: by("key, ip", "first"), callers: bothWay}, evidence.Pass, `by: \[key, ip\]`)
 	peer := keyed + strings.Replace(window, "key", "ip", 1)
 	check(t, "peer", target{policy: peer}, evidence.Pass, `by: \[ip\] # made-up callers shared`, "!hop")
@@ -266,6 +268,25 @@ func TestHeaders(t *testing.T) {
 			h.Set("Retry-After", "3600")
 		}
 	})}, evidence.Pass, "per: 2s", "A header lies.*Retry-After", "!Retry-After: ")
+}
+
+// A wait with a fault is written down as it is, and its repair passes too.
+func TestRepairedWaitPasses(t *testing.T) {
+	for _, fault := range []string{"round: down", "accuracy: window"} {
+		waits := keyed + window + "headers: {Retry-After: {value: retry-after"
+		file := target{policy: waits + ", " + fault + "}}"}.discover(t).File
+		if !strings.Contains(string(file), fault) {
+			t.Errorf("%s is not found:\n%s", fault, file)
+		}
+		synctest.Test(t, func(t *testing.T) {
+			repaired := server.New(server.Config{Policy: parse(t, waits+"}}")}).Handler(0)
+			network := &memnet.Network{Lag: time.Millisecond, Hosts: map[string]http.Handler{"127.0.0.1:8080": repaired}}
+			defer network.Wait()
+			mustPassAttack(t, attack.Config{
+				URLs: []string{"http://127.0.0.1:8080/things"}, MintKey: true, Transport: network, Options: conform.Options{Tolerance: conform.DefaultTolerance},
+			}, file)
+		})
+	}
 }
 
 func TestBodies(t *testing.T) {

@@ -47,7 +47,7 @@ type cell struct {
 }
 
 func newField(ctx context.Context, options conform.Options) *field {
-	f := &field{ctx: ctx, options: conform.Options{Tolerance: options.Tolerance, Timeout: options.Timeout, Exclusive: true}}
+	f := &field{ctx: ctx, options: conform.Options{Tolerance: options.Tolerance, Timeout: options.Timeout, Exclusive: true, Steady: options.Steady}}
 	for _, s := range shapes {
 		f.families = append(f.families, &family{shape: s})
 	}

@@ -79,6 +79,7 @@ func (r *run) write(result *Result, found *finding) File {
 	if found.body.body != "" {
 		fmt.Fprintf(&p, "  body: %s\n", found.body.body)
 	}
+	writeRepairs(&p, found.headers)
 	return File(p.String())
 }
 
@@ -142,6 +143,26 @@ func writeHeaders(p *page, headers []header) {
 	for _, h := range headers {
 		if h.fault == "" {
 			fmt.Fprintf(p, "  %s: %s\n", scalar(h.name), h.yaml())
+		}
+	}
+}
+
+// writeRepairs makes legal what a header will say once its fault is mended.
+func writeRepairs(p *page, headers []header) {
+	heading := "\nassumed: # Once the target is mended, take these out, here and from the headers.\n"
+	allow := func(h header, field string, mended any, why string) {
+		fmt.Fprintf(p, "%s  %s: {why: %s, or: [%s]}\n", heading, scalar("headers."+h.name+"."+field), quote(why), mended)
+		heading = ""
+	}
+	for _, h := range headers {
+		if h.fault != "" || !h.Value.Has(policies.QRetryAfter) {
+			continue
+		}
+		if h.Round != policies.RoundUp {
+			allow(h, "round", policies.RoundUp, "A wait that is not rounded up brings a client back too early.")
+		}
+		if h.Accuracy == policies.WholeWindow {
+			allow(h, "accuracy", policies.Exact, "A wait of a whole window keeps a client away longer than it need be.")
 		}
 	}
 }

@@ -188,6 +188,6 @@ func (r *run) remark(h header, s *sample, all []header) {
 	case h.fault != "":
 		r.note("A header lies, and is left out: %s %s.", h.name, strings.TrimSuffix(h.fault, "."))
 	case h.Value.Has(policies.QRetryAfter) && h.Round != policies.RoundUp:
-		r.note("%s is rounded %s, so a client that obeys it comes back too early.", h.name, h.Round)
+		r.note("%s is rounded %s, so a client that obeys it comes back too early. The file allows rounding up too, so that a repair passes.", h.name, h.Round)
 	}
 }

@@ -83,9 +83,14 @@ func (r *run) findHop(drained *lane) string {
 	for i, hop := range []string{"first", "last"} {
 		moved := drained.caller
 		moved.Hops = 1 - 2*i
-		if !r.apart(drained, r.votes(), func() attack.Caller { return moved }) {
-			return hop
+		if r.apart(drained, r.votes(), func() attack.Caller { return moved }) {
+			continue
 		}
+		if hop == "first" {
+			r.note("The target counts by the first address in %s, which a caller can make up, and so escape the limit, "+
+				"unless a proxy before the target replaces that header. Behind one proxy that adds to it, hop: last is the safe choice.", r.Policy.Identify.IP.Header)
+		}
+		return hop
 	}
 	r.note("The whole of %s is the counter's key, so a caller who adds an address to it gets a new allowance.", r.Policy.Identify.IP.Header)
 	return "first"

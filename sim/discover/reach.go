@@ -31,7 +31,7 @@ func (r *run) reach() reach {
 			if seen[n]++; seen[n] == 1 {
 				within.drains = append(within.drains, n)
 			}
-			if i == 0 && l.fresh || seen[n] == 3 {
+			if i == 0 && l.fresh || seen[n] == 2 {
 				within.likely = append(within.likely, n)
 			}
 		}
@@ -40,7 +40,10 @@ func (r *run) reach() reach {
 		within.ceiling, within.thorough = largest+1+largest/8, largest > r.reached
 		within.likely = append(within.likely, largest+1)
 	}
-	r.reached = largest
+	// A drain that met the end of a window got more than the capacity. What was refuted at
+	// that figure may yet hold at one that comes up later.
+	within.thorough = within.thorough || slices.ContainsFunc(within.likely, func(n int64) bool { return !slices.Contains(r.likely, n) })
+	r.reached, r.likely = largest, within.likely
 	return within
 }
 

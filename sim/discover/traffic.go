@@ -62,6 +62,15 @@ func (w wave) at() micros {
 	return (x.Sent + x.Received) / 2
 }
 
+// span is from its first request to its last answer.
+func (w wave) span() interval[micros] {
+	span := interval[micros]{w.exchanges[0].Sent, w.exchanges[0].Received}
+	for _, x := range w.exchanges {
+		span = span.hull(interval[micros]{x.Sent, x.Received})
+	}
+	return span
+}
+
 func (t *traffic) live() bool { return t.ctx.Err() == nil }
 
 func (t *traffic) now() micros { return evidence.FromDuration(time.Since(t.start)) }
