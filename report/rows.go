@@ -125,7 +125,7 @@ func onPlan(plan string) string {
 
 func checkTable(checks []evidence.Check, limit int) table {
 	type check = evidence.Check
-	if len(checks) > limit {
+	if checks = foldDisturbed(checks); len(checks) > limit {
 		// The checks left out must not be the ones that matter.
 		urgency := map[evidence.Outcome]int{evidence.Failed: 2, evidence.Undecided: 1}
 		checks = slices.SortedStableFunc(slices.Values(checks), func(a, b check) int {
@@ -138,6 +138,23 @@ func checkTable(checks []evidence.Check, limit int) table {
 		textColumn("Rule", labelKind, func(c check) string { return name(c.Rule) }),
 		textColumn("Detail", proseKind, func(c check) string { return c.Detail }),
 	)
+}
+
+// foldDisturbed gives one row, the last, to the checks that only await another's repair.
+func foldDisturbed(checks []evidence.Check) (folded []evidence.Check) {
+	var names []string
+	for _, c := range checks {
+		if c.Detail == evidence.Disturbed {
+			names = append(names, name(c.Name))
+		} else {
+			folded = append(folded, c)
+		}
+	}
+	if len(names) < 2 {
+		return checks
+	}
+	others := fmt.Sprint(len(names), " others")
+	return append(folded, evidence.Check{Name: others, Outcome: evidence.Undecided, Detail: evidence.Disturbed + ": " + strings.Join(slices.Compact(names), ", ")})
 }
 
 // exchangeTable gives bodies only if verbose, and requests only if they differ.

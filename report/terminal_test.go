@@ -79,3 +79,12 @@ func TestOnlyAWillingTerminalGetsColour(t *testing.T) {
 		}
 	}
 }
+
+func TestDisturbedChecksShareARow(t *testing.T) {
+	r := &evidence.Result{Checks: []evidence.Check{
+		{Name: "key", Outcome: evidence.Undecided, Detail: evidence.Disturbed},
+		{Name: "count", Outcome: evidence.Failed},
+		{Name: "idle", Outcome: evidence.Undecided, Detail: evidence.Disturbed},
+	}}
+	wantAll(t, render(t, Terminal, r), "2 others", "is fixed: key, idle", "count")
+}

@@ -9,8 +9,6 @@ import (
 	"github.com/limitrig/limitrig/reference/wire"
 )
 
-const disturbed = "disturbed by another finding; run again once that is mended"
-
 // A verdict is the checks of a run, as they are being decided.
 type verdict struct {
 	*judge
@@ -50,12 +48,12 @@ func (j *judge) decide(sole, proven *pass) *verdict {
 	for _, f := range sole.flaws {
 		if c := v.check(f); c.Outcome == evidence.Passed && !slices.ContainsFunc(causes, func(c *flaw) bool { return c.flawKey == f.flawKey }) &&
 			slices.ContainsFunc(causes, func(c *flaw) bool { return c.kind != wrongForm }) && f.assumption == "" {
-			c.Outcome, c.Detail = evidence.Undecided, disturbed
+			c.Outcome, c.Detail = evidence.Undecided, evidence.Disturbed
 		}
 	}
 	for i, c := range v.checks {
 		if sole.first != nil && c.Name == CheckReplicas && c.Outcome == evidence.Passed {
-			v.checks[i].Outcome, v.checks[i].Detail = evidence.Undecided, disturbed
+			v.checks[i].Outcome, v.checks[i].Detail = evidence.Undecided, evidence.Disturbed
 		}
 	}
 	for _, f := range causes {

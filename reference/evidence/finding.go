@@ -33,6 +33,9 @@ type Check struct {
 	Detail string `json:"detail"`
 }
 
+// Disturbed is the detail of a check that another's failure leaves undecided.
+const Disturbed = "cannot be judged until the failure is fixed"
+
 // A Finding is one cause of violations, with the exchanges that prove it.
 type Finding struct {
 	// Check and Rule name the failed Check that it belongs to.
