@@ -1,7 +1,5 @@
 package limiter
 
-import "time"
-
 // An Anchor says where windows begin.
 type Anchor int
 
@@ -43,8 +41,8 @@ type Counts struct {
 // Index numbers the calendar window that holds now, and says when it begins.
 func (w *Window) Index(now Time) (index int64, start Time) {
 	if w.Anchor == Month {
-		year, month, _ := now.UTC().Date()
-		return int64(year)*12 + int64(month), At(time.Date(year, month, 1, 0, 0, 0, 0, time.UTC))
+		index, start, _ = monthOf(now)
+		return index, start
 	}
 	index = int64(now / w.Per)
 	return index, Time(index) * w.Per
@@ -53,7 +51,8 @@ func (w *Window) Index(now Time) (index int64, start Time) {
 // End is when the window that begins at start ends.
 func (w *Window) End(start Time) Time {
 	if w.Anchor == Month {
-		return At(start.UTC().AddDate(0, 1, 0))
+		_, _, end := monthOf(start)
+		return end
 	}
 	return start + w.Per
 }

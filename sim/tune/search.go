@@ -126,7 +126,7 @@ func (s *search) polish(ctx context.Context) {
 
 // findConflict finds how far apart the caps and the other goals are, if each can be met.
 func (s *search) findConflict(ctx context.Context) {
-	if holding, sparing := s.conflict(); holding != nil && sparing != nil && len(s.fields.amounts()) == 1 {
+	if holding, sparing := s.conflict(); !s.lead.meets() && holding != nil && sparing != nil && len(s.fields.amounts()) == 1 {
 		s.sharpen(ctx, 1, func() *trial { t, _ := s.conflict(); return t })
 		s.sharpen(ctx, -1, func() *trial { _, t := s.conflict(); return t })
 	}

@@ -105,8 +105,8 @@ func TestFindsAValueBelowOthersThatFail(t *testing.T) {
 func TestAShareIsExact(t *testing.T) {
 	c := onLog(t, "{name: r, by: ip, algorithm: fixed-window, limit: 5, per: 1m}", strings.Repeat("1800000001,a,1\n", 100))
 	c.Vary, c.MaxRejected = []string{"r.limit"}, []string{"29%"} // 0.29 * 100 is below 29 in floating point.
-	if r := answer(t, c); r.Best["r.limit"] != "71" {
-		t.Errorf("best %v", r.Best)
+	if r := answer(t, c); r.Best["r.limit"] != "71" || !r.Tuning.Complete || r.Tuning.Tried > 35 {
+		t.Errorf("best %v, %+v", r.Best, r.Tuning)
 	}
 }
 
