@@ -166,6 +166,12 @@ func (r *registry) use(c *caller, record *recording.Writer) {
 	}
 }
 
+func (r *registry) hasUsed(c *caller) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return c.used
+}
+
 func (r *registry) all() []evidence.Identity {
 	r.mu.Lock()
 	defer r.mu.Unlock()

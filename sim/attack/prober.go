@@ -3,7 +3,6 @@ package attack
 import (
 	"fmt"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
@@ -155,15 +154,19 @@ func barrier(n int, patience time.Duration) func() {
 
 // record files an exchange, and stops the run if the target is in trouble.
 func (p *prober) record(a *answer, s *shape, unauthorized bool) {
-	const remembered = 9
 	a.kind = conform.Classify(p.Policy, a.Exchange, unauthorized)
 	p.Record.Exchange(a.Exchange)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	a.odd = a.kind == conform.Unknown || a.kind == conform.Admitted && a.Status >= http.StatusBadRequest && a.Status != p.statuses[s] && p.probe.check != conform.Preflight
 	p.history.Exchanges, p.lastHeard = append(p.history.Exchanges, *a.Exchange), time.Now()
+	took := (p.sender.Now() - a.Sent).Duration() // The body may come late.
+	if services := p.services[s]; a.passed() && !p.subject.Rule.Queue {
+		services.add(took)
+		p.services[s] = services
+	}
 	if a.kind == conform.Rejected || a.kind != conform.Unknown && (!p.subject.Rule.Queue || p.trips == nil) {
-		p.trips = append(p.trips[max(len(p.trips)+1-remembered, 0):], (p.sender.Now() - a.Sent).Duration()) // The body may come late.
+		p.trips.add(took)
 	}
 	if p.probe.check == conform.CheckOutage || p.probe.check == conform.CheckSpelling {
 		return
@@ -178,14 +181,4 @@ func describe(x *evidence.Exchange) string {
 		return x.Error
 	}
 	return fmt.Sprint("status ", x.Status)
-}
-
-// trip is a typical round trip of late.
-func (r *run) trip() time.Duration {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.trips) == 0 {
-		return 0
-	}
-	return slices.Sorted(slices.Values(r.trips))[len(r.trips)/2]
 }

@@ -38,8 +38,11 @@ func (p *Plan) keyProbe(s *subject) *probe {
 	if len(s.Rule.By) == 0 {
 		return nil
 	}
-	const tries = 3
+	const tries = 4
 	probe := &probe{check: conform.CheckKey, stage: opening, requests: 2*p.drainRequests(s) + tries*glimpseRequests(s)}
+	if s.Bucket == nil && s.period() < 10*time.Second { // Windows may keep ending while it goes on.
+		probe.requests += tries * s.reach
+	}
 	other := (*prober).any
 	if !s.minted {
 		i := slices.IndexFunc(p.callers.supplied, func(other *caller) bool {
@@ -68,6 +71,10 @@ func (p *Plan) keyProbe(s *subject) *probe {
 			// If A got much back, a window ended in between, and B proved nothing.
 			if b.refused == 0 && b.passed > 0 && (s.Bucket != nil || again.passed <= s.units()/2) {
 				return
+			}
+			if s.minted && r.slow() { // A new counter is drained in one wave, which leaves more of its window.
+				a = r.any()
+				r.drain(a)
 			}
 		}
 		r.giveUp("the second caller was refused, or windows ended too often to compare the two")

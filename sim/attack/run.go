@@ -29,8 +29,9 @@ type run struct {
 	// committed counts the requests sent, and those that running probes may still send.
 	committed int
 	lastHeard time.Time
-	// trips are the latest round trips.
-	trips    []time.Duration
+	// trips are the latest round trips, and services those of admitted requests.
+	trips    recent
+	services map[*shape]recent
 	troubles Troubles
 	// statuses are those that preflight found admitted requests to get.
 	statuses map[*shape]int
@@ -44,7 +45,7 @@ func (h halt) Error() string { return string(h) }
 // Run sends the probes and judges them. When ctx ends it stops sending at once,
 // and judges what it has. A plan is run once.
 func (p *Plan) Run(ctx context.Context) (*evidence.Result, *evidence.History) {
-	r := &run{Plan: p, governor: newGovernor(), outcomes: map[*probe]evidence.Check{}, statuses: map[*shape]int{}}
+	r := &run{Plan: p, governor: newGovernor(), outcomes: map[*probe]evidence.Check{}, statuses: map[*shape]int{}, services: map[*shape]recent{}}
 	ctx, cancel := context.WithTimeoutCause(ctx, p.MaxDuration, OutOfTime(p.MaxDuration))
 	defer cancel()
 	r.ctx, r.stop = context.WithCancelCause(ctx)
@@ -159,6 +160,9 @@ func (r *run) preflight() {
 		} else if answer.kind != conform.Rejected {
 			r.statuses[c.shape] = answer.Status
 		}
+		if service := p.service(); c.replica == 0 && service > 100*time.Millisecond {
+			r.tell("the first answer took %s; if all are as slow, the run will take longer than planned", service.Round(time.Millisecond))
+		}
 	}
 }
 
@@ -177,7 +181,7 @@ func (r *run) perform(probe *probe) {
 	case p.thwarted:
 		outcome = evidence.Check{Outcome: evidence.Skipped, Detail: p.doubt}
 	case p.doubt != "":
-		outcome = evidence.Check{Outcome: evidence.Undecided, Detail: p.doubt}
+		outcome = evidence.Check{Outcome: evidence.Undecided, Detail: p.doubt + p.slowAdvice()}
 	}
 	r.conclude(probe, outcome)
 }

@@ -19,7 +19,7 @@ func (p *prober) width() int {
 	if s.Bucket != nil {
 		lead = 4
 	}
-	need := math.Ceil(lead * float64(p.trip()) / float64(max(s.token(), 1)))
+	need := math.Ceil(lead * float64(max(p.trip(), p.service())) / float64(max(s.token(), 1)))
 	return int(max(min(need, float64(s.units()+1), maxWidth), 1))
 }
 
@@ -77,11 +77,17 @@ func (p *prober) tryDrain(c call) (t tally) {
 	const oddWaves = 4 // in a row; one lost answer is nothing
 	most, odd, start := p.drainRequests(p.subject), 0, time.Now()
 	p.held = false
+	untouched := p.subject.minted && c.crowd == nil && !p.callers.hasUsed(c.caller)
 	for sent := 0; sent < most && t.refused == 0 && odd < oddWaves && t.odd < 16+sent/4 && p.live(); sent = t.passed + t.odd {
 		width := p.width()
-		if p.subject.Bucket == nil { // A window is often empty already, so its waves start small.
+		switch left := p.subject.units() + 1 - t.passed; {
+		case p.slow() && untouched && left > 0:
+			width = min(width, left)
+		case p.slow() && t.passed > 0 && left > 0:
+			width = min(width, left, max(4*t.passed, 10))
+		case p.subject.Bucket == nil: // A window is often empty already, so its waves start small.
 			width = min(width, max(t.passed, 1))
-		} else {
+		default:
 			width = max(width, p.catchUp(sent, time.Since(start)))
 		}
 		before := t.passed
