@@ -126,6 +126,11 @@ func attackHandler(config attack.Config, g *guard, factory Factory) (*evidence.R
 	defer stop()
 	network.Hosts = map[string]http.Handler{host: g.wrap(handler, stop)}
 	result, _ := plan.Run(ctx)
+	for i, c := range result.Checks {
+		if c.Name == conform.CheckRace && c.Outcome == evidence.Passed {
+			result.Checks[i].Detail += "; on this clock a race shows only if the handler waits between its read and its write"
+		}
+	}
 	return result, g.settle(plan.Timeout)
 }
 
