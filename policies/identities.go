@@ -214,12 +214,13 @@ func ExpandSecret(text string) (string, error) {
 	return text, err
 }
 
-var variable = regexp.MustCompile(`\$\{\w+\}`)
+// EnvReference finds each ${NAME}.
+var EnvReference = regexp.MustCompile(`\$\{\w+\}`)
 
 // ExpandEnv replaces each ${NAME} with that environment variable, which must not
 // be empty. A $ without braces stays, as keys may hold one.
 func ExpandEnv(text string) (expanded string, err error) {
-	expanded = variable.ReplaceAllStringFunc(text, func(ref string) string {
+	expanded = EnvReference.ReplaceAllStringFunc(text, func(ref string) string {
 		value, set := os.LookupEnv(ref[2 : len(ref)-1])
 		if !set {
 			err = fmt.Errorf("%s is not set in the environment; export it first", ref)

@@ -87,10 +87,11 @@ func (v *verdict) remedy(rule *policies.Rule, matches []policies.Match) string {
 	if len(matches) > 0 {
 		m = matches[0]
 	}
-	var steps, needs []string
+	var needs []string
+	advice := "send a request that it counts"
 	if len(m.Methods)+len(m.Paths) > 0 {
 		method, path := append(slices.Clone(m.Methods), http.MethodGet)[0], append(slices.Clone(m.Paths), "/PATH")[0]
-		steps = append(steps, fmt.Sprintf(how, fmt.Sprint(method, " ", strings.Replace(string(path), "/**", "/...", 1))))
+		advice = fmt.Sprintf(how, fmt.Sprint(method, " ", strings.Replace(string(path), "/**", "/...", 1)))
 	}
 	if m.Key != "" && m.Key != policies.KeyAny && m.Key != policies.KeyValid {
 		needs = append(needs, fmt.Sprintf("a key that is %s", m.Key))
@@ -104,12 +105,9 @@ func (v *verdict) remedy(rule *policies.Rule, matches []policies.Match) string {
 		}
 	}
 	if slices.Sort(needs); needs != nil {
-		steps = append(steps, "its requests need "+strings.Join(needs, " and "))
+		advice += ", with " + strings.Join(needs, " and ")
 	}
-	if steps == nil {
-		steps = []string{"send one that is not exempt, and that no other rule takes in its place"}
-	}
-	return strings.Join(steps, "; ")
+	return advice
 }
 
 // seen reports whether some request had an attribute.

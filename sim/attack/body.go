@@ -5,20 +5,17 @@ import (
 	"html"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/sim/secret"
 )
 
-var placeholder = regexp.MustCompile(`\$\{\w+\}`)
-
 // readBody fills in each ${NAME} from the environment, and notes the secrets. One
 // that is not set stays, as it may be meant for the target.
 func (p *Plan) readBody(body string, header http.Header, hidden secret.Set) string {
 	escape := escaperFor(body, header.Get("Content-Type"))
-	body = placeholder.ReplaceAllStringFunc(body, func(name string) string {
+	body = policies.EnvReference.ReplaceAllStringFunc(body, func(name string) string {
 		value, err := policies.ExpandEnv(name)
 		if err != nil {
 			p.warn("a body is sent with %s as it stands: %v", name, err)

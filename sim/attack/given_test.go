@@ -91,6 +91,14 @@ func TestALoginThatIsSentAWrongPassword(t *testing.T) {
 	})
 }
 
+func TestALoadOfWrongPasswordsThatIsNeverRefusedIsNoPass(t *testing.T) {
+	p := policytest.Parse(t, withLogin, "identify.login.paths=/login", "login.limit=10000")
+	inMemory(t, p, login(401, true), func(t *testing.T, _ *target, config attack.Config) {
+		config.URLs = []string{"POST http://127.0.0.1/login"}
+		expect(t, loadFor(time.Second)(t.Context(), t, config), "inconclusive: .*status 401")
+	})
+}
+
 func TestALoginIsDiscovered(t *testing.T) {
 	inMemory(t, policytest.Parse(t, withLogin), login(401, true), func(t *testing.T, _ *target, config attack.Config) {
 		config.Policy, _ = discover.Blank("", "X-Forwarded-For", nil)

@@ -10,6 +10,11 @@ import (
 	"github.com/limitrig/limitrig/reference/evidence"
 )
 
+// A halt ends a run on purpose; its text is the reason.
+type halt string
+
+func (h halt) Error() string { return string(h) }
+
 // OutOfTime is why a run ends at its longest duration.
 func OutOfTime(limit time.Duration) error {
 	return halt(fmt.Sprintf("The run reached its limit of %s; raise --max-duration.", limit))

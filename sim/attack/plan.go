@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -46,6 +45,15 @@ type probe struct {
 	skip string
 }
 
+// rule names the rule whose check this is. Some checks are of the whole target.
+func (probe *probe) rule() string {
+	switch probe.check {
+	case conform.CheckRetryAfter, conform.CheckOutage, conform.CheckUnknownPath, conform.CheckInvalidKey:
+		return ""
+	}
+	return probe.subject.Rule.Name
+}
+
 // A stage says when a probe runs. Only the main ones may run side by side.
 type stage int
 
@@ -54,9 +62,6 @@ const (
 	main
 	closing
 )
-
-// preflightTries is how often a URL is asked before it is called unreachable.
-const preflightTries = 3
 
 // NewPlan checks the configuration and plans the probes that fit its bounds.
 func NewPlan(config Config) (*Plan, error) {
@@ -195,76 +200,3 @@ func (p *Plan) canRunTogether() bool {
 		return s.skip == "" && !s.invalid && (!s.minted || slices.ContainsFunc(s.shared, tight))
 	})
 }
-
-// preflights lists a call for each URL that a probe will use.
-func (p *Plan) preflights() (calls []call) {
-	for _, shape := range p.shapes {
-		i := slices.IndexFunc(p.subjects, func(s *subject) bool { return s.shape == shape && s.skip == "" && !s.invalid })
-		for replica := 0; i >= 0 && replica < len(shape.urls); replica++ {
-			calls = append(calls, call{caller: p.subjects[i].base, shape: shape, replica: replica})
-		}
-	}
-	return calls
-}
-
-// Targets lists the requests that the run is given, without secrets.
-func (p *Plan) Targets() (targets []string) {
-	seen := map[string]bool{}
-	for _, s := range p.shapes {
-		for _, u := range s.urls {
-			if target := p.Scrub(s.method + " " + secret.Display(u)); !seen[target] {
-				targets, seen[target] = append(targets, target), true
-			}
-		}
-	}
-	return targets
-}
-
-// Remote reports whether the run would send anything to a host other than loopback.
-func (p *Plan) Remote() bool {
-	return p.Requests > 0 && slices.ContainsFunc(p.shapes, func(s *shape) bool {
-		return slices.ContainsFunc(s.urls, p.Route.Remote)
-	})
-}
-
-// Describe writes the plan for a person to approve. In detail it lists each probe.
-func (p *Plan) Describe(w io.Writer, detail bool) {
-	fmt.Fprintf(w, "Plan: at most %d requests, about %s, to %s\n", p.Requests, roughly(p.Duration), strings.Join(p.Targets(), ", "))
-	spent := map[string]int64{}
-	var quotas []string
-	for _, probe := range p.probes {
-		if !runs(probe) {
-			continue
-		}
-		for _, name := range probe.subject.quotas {
-			if spent[name] == 0 {
-				quotas = append(quotas, name)
-			}
-			spent[name] += int64(probe.requests)*probe.subject.cost + 2*probe.subject.Capacity()
-		}
-	}
-	for i, name := range quotas {
-		quotas[i] = fmt.Sprintf("at most %d of %s", spent[name], name)
-	}
-	fmt.Fprintf(w, "Daily or monthly quota spent: %s\n", cmp.Or(strings.Join(quotas, ", "), "none"))
-	for _, probe := range p.probes {
-		switch name := strings.TrimSpace(probe.check + " " + probe.rule()); {
-		case !detail:
-		case runs(probe):
-			fmt.Fprintf(w, "  %s: at most %d requests, %s of waiting\n", name, probe.requests, roughly(probe.wait))
-		default:
-			fmt.Fprintf(w, "  %s: skipped: %s\n", name, probe.skip)
-		}
-	}
-}
-
-// rule names the rule whose check this is. Some checks are of the whole target.
-func (probe *probe) rule() string {
-	switch probe.check {
-	case conform.CheckRetryAfter, conform.CheckOutage, conform.CheckUnknownPath, conform.CheckInvalidKey:
-		return ""
-	}
-	return probe.subject.Rule.Name
-}
-
-func roughly(d time.Duration) time.Duration { return (d + time.Second - 1).Truncate(time.Second) }

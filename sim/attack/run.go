@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/sim/recording"
-	"github.com/limitrig/limitrig/sim/secret"
 )
 
 // A run is a plan being carried out.
@@ -36,11 +34,6 @@ type run struct {
 	// statuses are those that preflight found admitted requests to get.
 	statuses map[*shape]int
 }
-
-// A halt ends a run on purpose; its text is the reason.
-type halt string
-
-func (h halt) Error() string { return string(h) }
 
 // Run sends the probes and judges them. When ctx ends it stops sending at once,
 // and judges what it has. A plan is run once.
@@ -133,37 +126,6 @@ func (r *run) whyNoSubject() string {
 		return "Nothing could be checked: the policy gives this request a 401. " + r.keyAdvice() + "."
 	}
 	return "Nothing could be checked: no rule of the policy counts this request. Check the URL and the key, or name the rule with --rule."
-}
-
-// preflight stops the run unless each URL gives a response that can be judged.
-func (r *run) preflight() {
-	for _, c := range r.preflights() {
-		own := r.subjects[slices.IndexFunc(r.subjects, func(s *subject) bool { return s.shape == c.shape && s.skip == "" })]
-		p := &prober{run: r, probe: &probe{check: conform.Preflight, requests: preflightTries}, subject: own}
-		c.caller = r.callers.mint(c.caller, r.callers.everything(false))
-		if !r.commit(preflightTries) {
-			r.stop(halt("The budget does not cover one request to each URL; raise --budget."))
-		}
-		answer := p.send(c)
-		for try := 1; try < preflightTries && (answer.Status == 0 || answer.Status >= 500 && answer.kind == conform.Unknown); try++ {
-			answer = p.send(c)
-		}
-		r.commit(p.used - preflightTries)
-		if r.ctx.Err() != nil {
-			return
-		}
-		if err := Unfit(c.shape.method+" "+secret.Display(c.shape.urls[c.replica]), answer.Exchange, answer.kind); err != nil {
-			if advice := r.schemeAdvice(); advice != "" && refusesCredentials(answer.Status) {
-				err = halt(fmt.Sprintf("The target answered %d, and %s.", answer.Status, advice))
-			}
-			r.stop(err)
-		} else if answer.kind != conform.Rejected {
-			r.statuses[c.shape] = answer.Status
-		}
-		if service := p.service(); c.replica == 0 && service > 100*time.Millisecond {
-			r.tell("the first answer took %s; if all are as slow, the run will take longer than planned", service.Round(time.Millisecond))
-		}
-	}
 }
 
 func (r *run) perform(probe *probe) {

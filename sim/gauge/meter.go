@@ -181,6 +181,11 @@ func (c class) declined() bool {
 	return c.kind == conform.Admitted && c.status >= http.StatusBadRequest
 }
 
+// wrongPassword is admitted only where the policy names a login.
+func (c class) wrongPassword() bool {
+	return c.kind == conform.Admitted && (c.status == http.StatusUnauthorized || c.status == http.StatusForbidden)
+}
+
 // ended leaves out the requests that were still waiting when the run stopped.
 func (c class) ended() bool { return c.failure != send.Interrupted || c.status != 0 }
 

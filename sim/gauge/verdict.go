@@ -107,6 +107,9 @@ func (m *Meter) failures() (text string, grave bool) {
 // were, the load did not do the work that it was meant to.
 func (m *Meter) declines() (text string, grave bool) {
 	n, admitted := m.count(class.declined), m.count(ofKind(conform.Admitted))
+	if m.count(ofKind(conform.Rejected)) > 0 { // That shows that they met the limiter.
+		n -= m.count(class.wrongPassword)
+	}
 	if tolerable*n <= admitted {
 		return "", false
 	}

@@ -19,6 +19,7 @@ var (
 	formField    = regexp.MustCompile(`(?:([^&=\s]*)=)?([^&\r\n]+)`)
 	xmlField     = regexp.MustCompile(`<([\w:.-]+)[^<>]*>([^<]+)`)
 	xmlAttribute = regexp.MustCompile(`([\w:.-]+)=["']([^"']+)`)
+	looseField   = regexp.MustCompile(`([\w-]+)["']?[ \t]*:[ \t]*["']?([^"'{}\r\n]+)`)
 	partField    = regexp.MustCompile(`; name="([^"]*)".*\n(?:.*\S.*\n)*\r?\n([^\r\n]+)`)
 )
 
@@ -40,7 +41,8 @@ func (s Set) AddBody(body string) {
 	})
 }
 
-// fields visits the values of JSON, XML, or a form of either encoding.
+// fields visits the values of JSON, XML, a form of either encoding, or else of
+// anything written as name: value.
 func fields(body string, visit func(name, value string)) {
 	each := func(field *regexp.Regexp, unescape func(string) string) {
 		for _, match := range field.FindAllStringSubmatch(body, -1) {
@@ -50,7 +52,7 @@ func fields(body string, visit func(name, value string)) {
 		}
 	}
 	switch {
-	case strings.HasPrefix(body, "{"), strings.HasPrefix(body, "["):
+	case gjson.Valid(body) && strings.ContainsAny(body, "{["):
 		members("", gjson.Parse(body), 0, visit)
 	case strings.HasPrefix(body, "<"):
 		each(xmlField, html.UnescapeString)
@@ -59,6 +61,7 @@ func fields(body string, visit func(name, value string)) {
 		each(partField, queryUnescape)
 	default:
 		each(formField, queryUnescape)
+		each(looseField, queryUnescape)
 	}
 }
 

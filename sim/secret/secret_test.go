@@ -77,6 +77,7 @@ func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 func TestSecretsOfBodies(t *testing.T) {
 	for _, body := range []string{
 		"\uFEFF" + `{"user": {"newPassword": "open & shut", "pin": 4711}, "mail": ["ann@example.com"]}`,
+		"// A comment.\n" + `{"password": "open & shut"}` + "\npin: 4711\nmail: ann@example.com",
 		"password=open+%26+shut&pin=4711&mail=ann%40example.com\n",
 		`<login pin="4711"><Password type="text">open &amp; shut</Password><mail>ann@example.com</mail></login>`,
 		"--b\r\nContent-Disposition: form-data; name=\"password\"\r\nContent-Type: text/plain\r\n\r\nopen & shut\r\n--b\r\nContent-Disposition: form-data; name=\"pin\"\r\n\r\n4711\r\n" +
