@@ -2,9 +2,9 @@ package gauge
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
@@ -41,19 +41,28 @@ const (
 	bodyFits
 )
 
-var word = regexp.MustCompile(`[\w-]+`)
-
 func outlineOf(f *wire.Format, x *evidence.Exchange) outline {
-	const mostWords, longest = 12, 14
 	media, _, _ := strings.Cut(strings.Join(x.Header["Content-Type"], ""), ";")
-	body := x.Body[:min(len(x.Body), 512)]
+	_, waits := conform.Promised(f, x)
+	return outline{x.Status, media, firstWords(x), waits}
+}
+
+// firstWords leaves out the path, numbers and identifiers, which change from one body to the next.
+func firstWords(x *evidence.Exchange) string {
+	const enough, longest = 80, 14
+	body, words := x.Body[:min(len(x.Body), 512)], make([]byte, 0, enough+longest+1)
 	if len(x.Path) > 1 {
 		body = strings.ReplaceAll(body, x.Path, "")
 	}
-	// Numbers and identifiers change from one response to the next.
-	words := slices.DeleteFunc(word.FindAllString(body, 4*mostWords), func(w string) bool { return len(w) > longest || strings.ContainsAny(w, "0123456789") })
-	_, waits := conform.Promised(f, x)
-	return outline{x.Status, media, strings.Join(words[:min(len(words), mostWords)], " "), waits}
+	for word := range strings.FieldsFuncSeq(body, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_' }) {
+		if len(words) >= enough {
+			break
+		}
+		if len(word) <= longest && !strings.ContainsFunc(word, unicode.IsDigit) {
+			words = append(append(words, word...), ' ')
+		}
+	}
+	return string(words)
 }
 
 // like lets a response without a body be of any look that its headers fit.
@@ -81,6 +90,13 @@ func fitOf(f *wire.Format, x *evidence.Exchange, o outline) (best fit) {
 
 // credible reports that the policy states the look, or accounts for most of it.
 func (l *look) credible() bool { return l.fit > unstated || 2*l.due >= l.count }
+
+// akin reports looks that differ only in their words, as one limiter's may.
+func (l *look) akin(other *look) bool {
+	return l.media == other.media && l.waits == other.waits && l.fit == other.fit && !clearlyLonger(l.quickest, other.quickest)
+}
+
+func clearlyLonger(a, b evidence.Micros) bool { return a-b > max(b, evidence.Second/100) }
 
 // likelier puts first the look that is more likely the limiter's. A backend fails
 // later, as a rule, and is further away.

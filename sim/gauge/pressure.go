@@ -1,6 +1,8 @@
 package gauge
 
 import (
+	"maps"
+
 	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/reference/evidence"
 )
@@ -26,35 +28,35 @@ type counter struct {
 	// which a busy counter lets nothing by; 0 if its refusals prolong themselves.
 	span, patience evidence.Micros
 	capacity       float64
-	// current is the cost offered since began, and before that of the span before.
-	began           evidence.Micros
-	current, before float64
+	// A bucket has a level as of the latest request. A window has the cost offered in
+	// each of the slices that its span may touch.
+	bucket bool
+	latest evidence.Micros
+	level  float64
+	slices [slicesInSpan + 1]float32
 	// pressed is until when more has been offered than fits.
 	pressed evidence.Micros
 	// answered and unrefused are the latest requests that were let by: surely, and perhaps.
 	answered, unrefused evidence.Micros
 }
 
+const slicesInSpan = 8
+
 // offer sets what the circumstances say of a sample.
 func (p *pressure) offer(s *Sample) {
-	at, explained, busy := s.Exchange.Sent, false, false
+	at, pressed, explained := s.Exchange.Sent, false, false
 	for i, c := range p.countersOf(s.Ticket, at) {
-		if c == nil {
-			continue
-		}
 		charge := &s.Ticket.Charges[i]
-		if !c.offer(at, float64(charge.Cost*p.shares)) && !charge.Limit.Concurrent {
+		if c == nil || !c.offer(at, float64(charge.Cost*p.shares)) && !charge.Limit.Concurrent {
 			continue
 		}
-		s.starving = true
-		explained = explained || c.patience == 0 || at-c.unrefused <= c.patience
-		busy = busy || c.patience == 0 || at-c.answered <= c.patience
+		last := c.unrefused
+		if s.Exchange.Status == 0 { // Others like it show nothing.
+			last = c.answered
+		}
+		pressed, explained = true, explained || c.patience == 0 || at-last <= c.patience
 	}
-	if s.starving = s.starving && !explained; s.Exchange.Status == 0 {
-		s.room = !busy
-	} else {
-		s.room = !explained
-	}
+	s.room, s.starving = !explained, pressed && !explained
 }
 
 // pass notes that the sample just offered was not refused by the limiter.
@@ -69,13 +71,14 @@ func (p *pressure) pass(s *Sample) {
 	}
 }
 
+// countersOf has one for each charge, or nil for one that is not on an allowance.
 func (p *pressure) countersOf(t *reference.Ticket, at evidence.Micros) []*counter {
-	const most = 1 << 17
+	const most = 1 << 16
 	if t == p.ticket {
 		return p.last
 	}
-	if p.counters == nil || len(p.counters) >= most {
-		p.counters = map[counterKey]*counter{}
+	if len(p.counters) >= most { // Those under pressure are the ones that matter.
+		maps.DeleteFunc(p.counters, func(_ counterKey, c *counter) bool { return c.pressed < at || len(p.counters) > most*7/8 })
 	}
 	p.ticket, p.last = t, p.last[:0]
 	for _, charge := range t.Charges {
@@ -91,12 +94,13 @@ func (p *pressure) countersOf(t *reference.Ticket, at evidence.Micros) []*counte
 }
 
 func newCounter(l *reference.Limit, at evidence.Micros) *counter {
-	c := &counter{span: evidence.Micros(l.Period()), capacity: float64(l.Capacity()), began: at, pressed: at - 1, answered: at, unrefused: at}
-	if l.Bucket != nil {
-		c.span = evidence.Micros(l.Recovery())
+	c := &counter{
+		span: max(evidence.Micros(l.Recovery()), slicesInSpan), capacity: float64(l.Capacity()), bucket: l.Bucket != nil,
+		latest: at, answered: at, unrefused: at,
 	}
-	if c.span = max(c.span, 1); l.Rule.Per.Month {
-		c.span = 31 * 86400 * evidence.Second
+	c.pressed = at + min(c.span, evidence.Second/4) // The last run may have left it spent.
+	if l.Rule.Per.Month {
+		c.span = 31 * day
 	}
 	if !l.CountRejections && !l.Concurrent && l.Rule.Lockout == 0 {
 		c.patience = 2*c.span + evidence.Second/2
@@ -104,17 +108,45 @@ func newCounter(l *reference.Limit, at evidence.Micros) *counter {
 	return c
 }
 
+const day = 86400 * evidence.Second
+
 // offer adds a cost, and reports whether the counter is pressed.
 func (c *counter) offer(at evidence.Micros, cost float64) bool {
-	if elapsed := at - c.began; elapsed >= 2*c.span {
-		c.began, c.before, c.current = at, 0, 0
-	} else if elapsed >= c.span {
-		c.began, c.before, c.current = c.began+c.span, c.current, 0
+	at, used := max(at, c.latest, 0), 0.0
+	if c.bucket {
+		used = c.pour(at, cost)
+	} else {
+		used = c.slide(at, cost)
 	}
-	if c.current += cost; c.current+c.before*(1-float64(at-c.began)/float64(c.span)) > c.capacity {
+	if c.latest = at; used > c.capacity {
 		if c.pressed = at + 2*c.span; c.patience == 0 {
-			c.pressed += 86400 * evidence.Second
+			c.pressed += day
 		}
 	}
 	return at <= c.pressed
+}
+
+// pour returns the most that a bucket may hold, since requests bunch on their way.
+func (c *counter) pour(at evidence.Micros, cost float64) float64 {
+	const bunching = evidence.Second / 100
+	after := func(elapsed evidence.Micros) float64 {
+		return max(c.level-c.capacity*float64(elapsed)/float64(c.span), 0) + cost
+	}
+	most := after(max(at-c.latest-bunching, 0))
+	c.level = min(after(at-c.latest), c.capacity)
+	return most
+}
+
+// slide returns the most that a window of any phase may hold.
+func (c *counter) slide(at evidence.Micros, cost float64) (sum float64) {
+	width, kept := (c.span+slicesInSpan-1)/slicesInSpan, evidence.Micros(len(c.slices))
+	now := at / width
+	for i := max(max(c.latest, 0)/width+1, now-kept+1); i <= now; i++ {
+		c.slices[i%kept] = 0
+	}
+	c.slices[now%kept] += float32(cost)
+	for _, offered := range c.slices {
+		sum += float64(offered)
+	}
+	return sum
 }

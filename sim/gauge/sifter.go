@@ -1,9 +1,7 @@
 package gauge
 
 import (
-	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
@@ -43,7 +41,7 @@ type Sifter struct {
 // NewSifter is for one of so many generators that share a load. emit must not keep
 // its sample.
 func NewSifter(format *wire.Format, shares int, emit func(*Sample)) *Sifter {
-	return &Sifter{format: format, emit: emit, pressure: pressure{shares: int64(max(shares, 1))}}
+	return &Sifter{format: format, emit: emit, pressure: pressure{shares: int64(max(shares, 1)), counters: map[counterKey]*counter{}}}
 }
 
 // Add takes a sample, and reports whether it is a refusal that looks, so far, like a
@@ -115,7 +113,7 @@ func (f *Sifter) lookOf(x *evidence.Exchange, trip evidence.Micros) *look {
 // rival returns a look that is more likely the limiter's than l, or nil.
 func (f *Sifter) rival(l *look) *look {
 	for _, other := range f.looks {
-		if l.fit != bodyFits && other != l && other.status == l.status && other.credible() && (!l.credible() || likelier(other, l) < 0) {
+		if l.fit != bodyFits && other != l && other.status == l.status && other.credible() && (!l.credible() || likelier(other, l) < 0 && !l.akin(other)) {
 			return other
 		}
 	}
@@ -144,8 +142,8 @@ func (f *Sifter) releaseFirst() {
 func (f *Sifter) release(s *Sample) {
 	if l := s.look; l != nil {
 		switch f.starved = f.starved || s.starving && l.fit != bodyFits; {
-		case f.rival(l) != nil:
-			s.Kind, s.Exchange.Error = conform.Unknown, "it is unlike the limiter's refusals"
+		case f.rival(l) != nil: // With several rules, it may yet be that of another limiter.
+			s.Kind, s.Exchange.Error, s.unexplained = conform.Unknown, "it is unlike the limiter's refusals", len(f.format.Rejections) > 1 && l.credible() && l.fit == f.rival(l).fit
 		case !l.credible() || f.starves(s):
 			s.Kind, s.Exchange.Error, s.unexplained = conform.Unknown, "no rule had cause to refuse it", true
 		default:
@@ -153,53 +151,4 @@ func (f *Sifter) release(s *Sample) {
 		}
 	}
 	f.emit(s)
-}
-
-// unsure reports that the judge may have taken failures for refusals.
-func (f *Sifter) unsure() bool {
-	const distinct = evidence.Second / 100
-	return f.starved || slices.ContainsFunc(f.looks, func(l *look) bool {
-		mixed := l.fit != bodyFits && f.admission-l.quickest > max(l.quickest, distinct) && 10*l.slow > l.count
-		contested := l.fit == unstated && slices.ContainsFunc(f.looks, func(other *look) bool { return other.quickest < l.quickest })
-		return l.judged && (mixed || contested || !f.limiters(l))
-	})
-}
-
-// ambiguity ends the account of what may be the limiter's doing or the backend's.
-const ambiguity = "A backend that fails would look the same; state rejection.body in the policy, or have the limiter refuse with 429."
-
-// Doubt withdraws the findings that may rest on a failure taken for a refusal.
-func (f *Sifter) Doubt(r *evidence.Result) {
-	if !f.unsure() {
-		return
-	}
-	Withdraw(r, ambiguity, func(finding evidence.Finding) bool {
-		return strings.HasPrefix(finding.Check, "header:") || slices.ContainsFunc(finding.Evidence, func(x evidence.Exchange) bool { return x.Status >= http.StatusInternalServerError })
-	})
-}
-
-// Withdraw makes doubts of some findings, and returns them.
-func Withdraw(r *evidence.Result, excuse string, doubtful func(evidence.Finding) bool) (withdrawn []evidence.Finding) {
-	var kept []evidence.Finding
-	for _, f := range r.Findings {
-		if doubtful(f) {
-			withdrawn = append(withdrawn, f)
-		} else {
-			kept = append(kept, f)
-		}
-	}
-	if withdrawn == nil {
-		return nil
-	}
-	for i, c := range r.Checks {
-		if c.Outcome == evidence.Failed && !slices.ContainsFunc(kept, func(f evidence.Finding) bool { return f.Check == c.Name && f.Rule == c.Rule }) {
-			r.Checks[i].Outcome, r.Checks[i].Detail = evidence.Undecided, c.Detail+" "+excuse
-		}
-	}
-	if r.Findings = kept; kept == nil {
-		r.Verdict, r.Summary = evidence.Inconclusive, "No violation is proven. This is how it looks: "+withdrawn[0].Message+" "+excuse
-	} else {
-		r.Summary = conform.Summarise(kept)
-	}
-	return withdrawn
 }

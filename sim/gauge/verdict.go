@@ -159,7 +159,7 @@ func (m *Meter) explanations(l *evidence.Load) (notes []string) {
 		notes = append(notes, fmt.Sprintf("Nothing was rejected, and the errors (%s) came when refusals were due. If that is how the limiter refuses, say so with --set rejection.status.", m.commonest(inPlace)))
 	}
 	if n := l.Errors[unexplained]; n > 0 {
-		notes = append(notes, fmt.Sprintf("%d responses have the status of a rejection, but no rule had cause to refuse them, so they count as errors. "+
+		notes = append(notes, fmt.Sprintf("%d responses have the status of a rejection, but no rule had cause to refuse them or they are unlike the others, so they count as errors. "+
 			"The limiter may be stricter than the policy, or spent by other traffic. %s", n, ambiguity))
 	}
 	return notes

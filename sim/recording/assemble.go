@@ -9,8 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
+	"github.com/limitrig/limitrig/sim/gauge"
 )
 
 // judge gives the verdict on the imported files. others says that our own
@@ -85,6 +87,28 @@ func (im *importer) judgeFiles(files []*source, sites []*site, incomplete bool) 
 	}
 	h.Incomplete = h.Incomplete || slices.ContainsFunc(files, func(f *source) bool { return f.gaps })
 	return im.callers.judge(h, options), nil
+}
+
+// siftImported marks the backend's failures among the refusals of a history that is
+// in the order sent.
+func siftImported(p *policies.Policy, h *evidence.History, options conform.Options) *gauge.Sifter {
+	m := newMatcher(p, h, options)
+	sifter, needed := gauge.NewSifter(m.format, 1, func(*gauge.Sample) {}), false
+	for i := 0; i < len(h.Exchanges) && !needed; i++ {
+		x := &h.Exchanges[i]
+		needed = x.Status >= 500 && gauge.Ambiguous(x.Status, conform.Classify(p, x, false))
+	}
+	var s gauge.Sample
+	for i := 0; i < len(h.Exchanges) && needed; i++ {
+		x, ticket := &h.Exchanges[i], s.Ticket
+		if last := s.Exchange; last == nil || x.Attributes != nil || last.Attributes != nil || x.Identity != last.Identity || x.Method != last.Method || x.Path != last.Path {
+			ticket = m.match(x)
+		}
+		s = gauge.Sample{Exchange: x, Ticket: ticket, Kind: conform.Classify(p, x, false), Took: x.Received - x.Sent}
+		sifter.Add(&s)
+	}
+	sifter.Flush()
+	return sifter
 }
 
 // gather lists the exchanges with the sites. One that is in several files counts once.

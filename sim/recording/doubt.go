@@ -61,8 +61,8 @@ func (c *callers) inquire(h *evidence.History, options conform.Options) *evidenc
 	if whole {
 		return likeliest
 	}
-	if who := c.byLabel[h.Exchanges[0].Identity]; len(q.exchangesOf(who)) == len(h.Exchanges) {
-		legal, proven := q.tryAll(who, h)
+	if who := c.byLabel[h.Exchanges[0].Identity]; !slices.ContainsFunc(h.Exchanges, func(x evidence.Exchange) bool { return x.Identity != who.Label }) {
+		legal, proven := q.tryAll(who, h, likeliest)
 		if legal != nil {
 			legal.Notes = append(legal.Notes, "The caller is not fully known, and is taken to be one for whom the responses are right.")
 			return legal
@@ -92,6 +92,7 @@ func (c *callers) crowd(who *caller) bool {
 func (q *inquiry) certainPart() (part *evidence.History, whole bool) {
 	const mostStrangers = 100_000 // Each has counters of its own.
 	part = &evidence.History{Start: q.history.Start, Identities: slices.Clone(q.history.Identities), Incomplete: true}
+	part.Exchanges = make([]evidence.Exchange, 0, len(q.history.Exchanges))
 	crowds, strangers := map[*caller]bool{}, 0
 	for _, who := range q.byLabel {
 		crowds[who] = q.crowd(who)
@@ -182,8 +183,8 @@ func (q *inquiry) exchangesOf(who *caller) (own []evidence.Exchange) {
 
 // tryAll judges one caller's history under each guess that could have had its
 // responses. It returns a result without findings, or else those of the first guess
-// if they are proven.
-func (q *inquiry) tryAll(who *caller, h *evidence.History) (legal *evidence.Result, proven []evidence.Finding) {
+// if they are proven. likeliest is the result under that guess, if it is known.
+func (q *inquiry) tryAll(who *caller, h *evidence.History, likeliest *evidence.Result) (legal *evidence.Result, proven []evidence.Finding) {
 	guesses, priced := q.guessesAt(who), true
 	accounts, met := make([]strings.Builder, len(guesses)), map[*string]bool{}
 	for i := 0; i < len(h.Exchanges) && guesses != nil; i++ {
@@ -201,7 +202,14 @@ func (q *inquiry) tryAll(who *caller, h *evidence.History) (legal *evidence.Resu
 			continue
 		}
 		tried[account], trial.Identities = true, []evidence.Identity{guess}
-		result := conform.Judge(q.Policy, &trial, q.options)
+		result := likeliest
+		switch {
+		case g == 0 && result != nil:
+		case (proven != nil || !priced) && len(q.options.Ignore) == 0 && conform.Broken(q.Policy, &trial, q.options):
+			continue // Naming the cause takes far longer, and it would not be shown.
+		default:
+			result = conform.Judge(q.Policy, &trial, q.options)
+		}
 		if len(result.Findings) == 0 {
 			return result, nil
 		}
@@ -230,7 +238,7 @@ func (q *inquiry) witnessed(suspected []evidence.Finding) (proven []evidence.Fin
 		} else if !q.crowd(who) {
 			heard[who], h.Exchanges = true, q.exchangesOf(who)
 		}
-		_, findings := q.tryAll(who, h)
+		_, findings := q.tryAll(who, h, nil)
 		proven = append(proven, findings...)
 	}
 	return proven

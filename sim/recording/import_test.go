@@ -104,6 +104,20 @@ func exclusive(p *policies.Policy) recording.Config {
 	return recording.Config{Policy: p, Adjust: func(o *conform.Options) { o.Exclusive = true }}
 }
 
+func TestABackendsFailuresAreNotTheLimiters(t *testing.T) {
+	p := policytest.Builtin(t, "nginx", "zone.limit=25")
+	hits := traffic(t, p, "", 300, key)
+	for _, h := range hits[100:] {
+		if h.Code == http.StatusOK {
+			h.Code, h.Body = http.StatusServiceUnavailable, bytes.NewBufferString("<h1>Down for maintenance</h1>")
+			h.Header().Set("Content-Type", "text/html")
+		}
+	}
+	if r, err := check(exclusive(p), results(gob, hits)); err != nil || len(r.Findings) > 0 || r.Totals.Unknown != 100 {
+		t.Errorf("%v, %s", err, asJSON(r))
+	}
+}
+
 func TestEveryKindGivesOneResult(t *testing.T) {
 	p := shortCos(t)
 	hits := traffic(t, p, "", 200, key)[3:]

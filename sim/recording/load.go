@@ -8,7 +8,6 @@ import (
 	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
-	"github.com/limitrig/limitrig/reference/wire"
 	"github.com/limitrig/limitrig/sim/gauge"
 	"github.com/limitrig/limitrig/sim/send"
 )
@@ -89,48 +88,4 @@ func (r *recorded) ending() gauge.Ending {
 		span = r.rows.at(r.rows.size-1).sent * n / (n - 1)
 	}
 	return gauge.Ending{Span: cmp.Or(span, evidence.Second)}
-}
-
-// A matcher finds the rules that the exchanges of a history met.
-type matcher struct {
-	policy  *policies.Policy
-	engine  *reference.Engine
-	format  *wire.Format
-	rule    *policies.Rule
-	callers map[string]*evidence.Identity
-}
-
-func newMatcher(p *policies.Policy, h *evidence.History, options conform.Options) *matcher {
-	m := &matcher{policy: p, engine: reference.New(p), rule: p.Rule(options.Rule), callers: map[string]*evidence.Identity{}}
-	m.format = wire.New(m.engine)
-	for i := range h.Identities {
-		m.callers[h.Identities[i].Label] = &h.Identities[i]
-	}
-	return m
-}
-
-func (m *matcher) match(x *evidence.Exchange) *reference.Ticket {
-	return m.engine.Match(conform.Request(x, m.callers[x.Identity], m.rule))
-}
-
-// siftImported marks the backend's failures among the refusals of a history that is
-// in the order sent.
-func siftImported(p *policies.Policy, h *evidence.History, options conform.Options) *gauge.Sifter {
-	m := newMatcher(p, h, options)
-	sifter, needed := gauge.NewSifter(m.format, 1, func(*gauge.Sample) {}), false
-	for i := 0; i < len(h.Exchanges) && !needed; i++ {
-		x := &h.Exchanges[i]
-		needed = x.Status >= 500 && gauge.Ambiguous(x.Status, conform.Classify(p, x, false))
-	}
-	var s gauge.Sample
-	for i := 0; i < len(h.Exchanges) && needed; i++ {
-		x, ticket := &h.Exchanges[i], s.Ticket
-		if last := s.Exchange; last == nil || x.Attributes != nil || last.Attributes != nil || x.Identity != last.Identity || x.Method != last.Method || x.Path != last.Path {
-			ticket = m.match(x)
-		}
-		s = gauge.Sample{Exchange: x, Ticket: ticket, Kind: conform.Classify(p, x, false), Took: x.Received - x.Sent}
-		sifter.Add(&s)
-	}
-	sifter.Flush()
-	return sifter
 }

@@ -19,7 +19,7 @@ const startsWithin = time.Minute
 func addToRuns(runs []run, r *recorded) ([]run, error) {
 	for i, shards := range runs {
 		for _, other := range shards {
-			if other.Start.Equal(r.Start) && other.Shard == r.Shard && other.Shards == r.Shards && slices.Equal(other.Targets, r.Targets) {
+			if r.repeats(other) {
 				return nil, fmt.Errorf("it records the same requests as %s; give each once", other.name)
 			}
 		}
@@ -31,6 +31,13 @@ func addToRuns(runs []run, r *recorded) ([]run, error) {
 		}
 	}
 	return append(runs, run{r}), nil
+}
+
+// repeats reports a copy, perhaps cut off. Two generators that were given one start
+// still differ in their first times.
+func (r *recorded) repeats(other *recorded) bool {
+	return other.Start.Equal(r.Start) && other.Shard == r.Shard && other.Shards == r.Shards && slices.Equal(other.Targets, r.Targets) &&
+		(r.Shards > 1 || r.rows.size == 0 || other.rows.size == 0 || *r.rows.at(0) == *other.rows.at(0))
 }
 
 // history merges the shards, and says what that has cost.

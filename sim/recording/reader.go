@@ -123,7 +123,7 @@ func (r *recorded) readResponse(line []byte) error {
 			case "error":
 				read.Error = lexer.String()
 			case "failure":
-				read.Failure = send.Failure(r.words.keep(lexer.UnsafeString()))
+				read.Failure = send.FailureNamed(lexer.UnsafeString())
 			case "body":
 				read.Body = r.words.keep(lexer.UnsafeString())
 			case "body_cut":
@@ -133,7 +133,7 @@ func (r *recorded) readResponse(line []byte) error {
 			}
 		})
 	})
-	if lexer.Consumed(); !lexer.Ok() {
+	if lexer.Consumed(); !lexer.Ok() || read.Status < 0 || read.Status > 999 {
 		return damaged("a response is not as the format has it")
 	}
 	return r.responses.define(read.ID, read)

@@ -25,6 +25,7 @@ import (
 	"github.com/limitrig/limitrig/reference/server"
 	"github.com/limitrig/limitrig/reference/server/fault"
 	"github.com/limitrig/limitrig/sim/attack"
+	"github.com/limitrig/limitrig/sim/gauge"
 	"github.com/limitrig/limitrig/sim/memnet"
 	"github.com/limitrig/limitrig/sim/recording"
 )
@@ -287,6 +288,7 @@ func TestVersionOneReadsAndDamageIsNamed(t *testing.T) {
 		{"[0,0,0,900", "[0,0,901,900", "line 5: the times 0, 901 and 900"},
 		{"[0,0,0,900", "[0,0,x,900", "line 5: an exchange is not"},
 		{`"id":0,"method"`, `"id":9,"method"`, "line 3: the id 9"},
+		{`"status":200`, `"status":2000`, "line 4: a response is not"},
 		{`{"later":1}`, "garbage", "line 6: this is not a line"},
 		{"null}}\n", "null}}\n" + versionOne, "line 10: something follows"},
 		{`"label":"given"`, `"label":"other"`, `no line gives the identity "given"`},
@@ -302,6 +304,33 @@ func TestVersionOneReadsAndDamageIsNamed(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "over 128 MiB") {
 		t.Errorf("an endless line: %v", err)
 	}
+}
+
+func TestALoadOfTheFirstReleaseIsMeasured(t *testing.T) {
+	config := recording.Config{Policy: policytest.Parse(t, onePerMinute)}
+	config.Thresholds, _ = gauge.ParseThresholds([]string{"admitted.max<500us"})
+	if _, err := check(config, []byte(versionOne)); err == nil || !strings.Contains(err.Error(), "--threshold is for recordings of load") {
+		t.Errorf("without load: %v", err)
+	}
+	load := strings.Replace(versionOne, `"timeout_ns":0`, `"timeout_ns":0,"load":true`, 1)
+	if l := expect(t, evidence.Fail, config, []byte(load)).Load; l.Admitted.Max != 900 || l.Rejected.Count != 1 {
+		t.Errorf("%+v", l)
+	}
+	// Another generator was given the same start.
+	config.Thresholds = nil
+	if r := expect(t, evidence.Fail, config, []byte(load), []byte(strings.Replace(load, "[0,0,0,900", "[0,0,7,950", 1))); r.Totals.Admitted != 2 {
+		t.Errorf("%+v", r.Totals)
+	}
+}
+
+func TestASettingThatHoldsASecretMustBeRepeated(t *testing.T) {
+	p := policytest.Builtin(t, "cos", "description="+key)
+	file := write(p, recording.Head{}, []evidence.Exchange{{Identity: "given"}})
+	_, err := check(recording.Config{Policy: policytest.Builtin(t, "cos")}, file)
+	if bytes.Contains(file, []byte("SECRET")) || err == nil || !strings.Contains(err.Error(), "--set description, whose value is not recorded") {
+		t.Errorf("%v, from %s", err, file)
+	}
+	expect(t, evidence.Inconclusive, recording.Config{Policy: p}, file)
 }
 
 type endless struct{}

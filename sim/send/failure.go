@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -54,6 +55,16 @@ func FailureOf(text string) Failure {
 		return Interrupted
 	case strings.HasSuffix(text, syscall.ECONNREFUSED.Error()):
 		return Refused
+	}
+	return Other
+}
+
+// FailureNamed returns Other for a name that it does not know.
+func FailureNamed(name string) Failure {
+	if i := slices.Index(Failures, Failure(name)); i >= 0 {
+		return Failures[i]
+	} else if Failure(name) == Interrupted {
+		return Interrupted
 	}
 	return Other
 }
