@@ -13,7 +13,8 @@ import (
 func (f *Sifter) unsure() bool {
 	return f.starved || slices.ContainsFunc(f.looks, func(l *look) bool {
 		mixed := l.fit != bodyFits && clearlyLonger(f.admission, l.quickest) && 10*l.slow > l.count
-		contested := l.fit != bodyFits && slices.ContainsFunc(f.looks, func(other *look) bool { return other != l && other.fit == l.fit && other.quickest <= l.quickest })
+		contested := l.fit != bodyFits &&
+			slices.ContainsFunc(f.looks, func(other *look) bool { return other != l && other.fit == l.fit && other.quickest <= l.quickest })
 		return l.judged && (mixed || contested || !f.limiters(l))
 	})
 }
@@ -27,7 +28,8 @@ func (f *Sifter) Doubt(r *evidence.Result) {
 		return
 	}
 	Withdraw(r, ambiguity, func(finding evidence.Finding) bool {
-		return strings.HasPrefix(finding.Check, "header:") || slices.ContainsFunc(finding.Evidence, func(x evidence.Exchange) bool { return x.Status >= http.StatusInternalServerError })
+		return strings.HasPrefix(finding.Check, "header:") ||
+			slices.ContainsFunc(finding.Evidence, func(x evidence.Exchange) bool { return x.Status >= http.StatusInternalServerError })
 	})
 }
 

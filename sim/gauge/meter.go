@@ -108,7 +108,8 @@ func ofKind(kind conform.Kind) func(class) bool { return func(c class) bool { re
 func (m *Meter) agree(totals evidence.Totals) {
 	standIn, missing := 0, totals.Rejected-m.count(ofKind(conform.Rejected))
 	for _, t := range m.tallies {
-		if t.status >= http.StatusBadRequest && missing == m.count(func(c class) bool { return c.status == t.status && c.kind != conform.Rejected }) && missing > 0 {
+		alike := func(c class) bool { return c.status == t.status && c.kind != conform.Rejected }
+		if missing > 0 && t.status >= http.StatusBadRequest && m.count(alike) == missing {
 			standIn = t.status
 		}
 	}

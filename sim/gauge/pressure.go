@@ -112,8 +112,8 @@ const day = 86400 * evidence.Second
 
 // offer adds a cost, and reports whether the counter is pressed.
 func (c *counter) offer(at evidence.Micros, cost float64) bool {
-	at, used := max(at, c.latest, 0), 0.0
-	if c.bucket {
+	var used float64
+	if at = max(at, c.latest, 0); c.bucket {
 		used = c.pour(at, cost)
 	} else {
 		used = c.slide(at, cost)

@@ -143,7 +143,8 @@ func (f *Sifter) release(s *Sample) {
 	if l := s.look; l != nil {
 		switch f.starved = f.starved || s.starving && l.fit != bodyFits; {
 		case f.rival(l) != nil: // With several rules, it may yet be that of another limiter.
-			s.Kind, s.Exchange.Error, s.unexplained = conform.Unknown, "it is unlike the limiter's refusals", len(f.format.Rejections) > 1 && l.credible() && l.fit == f.rival(l).fit
+			s.Kind, s.Exchange.Error = conform.Unknown, "it is unlike the limiter's refusals"
+			s.unexplained = len(f.format.Rejections) > 1 && l.credible() && l.fit == f.rival(l).fit
 		case !l.credible() || f.starves(s):
 			s.Kind, s.Exchange.Error, s.unexplained = conform.Unknown, "no rule had cause to refuse it", true
 		default:

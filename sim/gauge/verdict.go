@@ -21,17 +21,7 @@ func (m *Meter) Conclude(r *evidence.Result, h *evidence.History) {
 	if t := m.terms; t.Groups != nil {
 		r.Scenario, r.Question, r.Seed, r.Groups = t.Scenario, t.Question, t.Seed, m.shares()
 	}
-	for _, p := range m.parts {
-		r.Partial = r.Partial || p.Early && r.Verdict != evidence.Fail
-		for _, note := range p.Notes {
-			if !slices.Contains(r.Notes, note) {
-				r.Notes = append(r.Notes, note)
-			}
-		}
-		if p.Predicted != nil && len(m.parts) == 1 {
-			r.Load.Predicted, r.Timeline.Edges = p.Predicted, p.Predicted.Timeline.Edges
-		}
-	}
+	m.addEndings(r)
 	if h.Stopped != "" && r.Verdict == evidence.Inconclusive {
 		r.Summary = h.Stopped // It comes before a doubt about a finding.
 	}
@@ -49,6 +39,20 @@ func (m *Meter) Conclude(r *evidence.Result, h *evidence.History) {
 			r.Notes = append(r.Notes, remark)
 		} else {
 			r.Summary += " " + remark
+		}
+	}
+}
+
+func (m *Meter) addEndings(r *evidence.Result) {
+	for _, p := range m.parts {
+		r.Partial = r.Partial || p.Early && r.Verdict != evidence.Fail
+		for _, note := range p.Notes {
+			if !slices.Contains(r.Notes, note) {
+				r.Notes = append(r.Notes, note)
+			}
+		}
+		if p.Predicted != nil && len(m.parts) == 1 {
+			r.Load.Predicted, r.Timeline.Edges = p.Predicted, p.Predicted.Timeline.Edges
 		}
 	}
 }
@@ -155,12 +159,14 @@ func (m *Meter) explanations(l *evidence.Load) (notes []string) {
 	if n := l.Errors[string(send.Local)]; n > 0 {
 		notes = append(notes, fmt.Sprintf("This machine ran out of files or ports for %d requests, which is no fault of the target; lower --workers.", n))
 	}
-	if inPlace := func(c class) bool { return c.failed() && c.kind == conform.Unknown && c.status >= 400 && !c.room }; l.Rejected.Count == 0 && 2*m.count(inPlace) > m.count(class.failed) {
-		notes = append(notes, fmt.Sprintf("Nothing was rejected, and the errors (%s) came when refusals were due. If that is how the limiter refuses, say so with --set rejection.status.", m.commonest(inPlace)))
+	due := func(c class) bool { return c.failed() && c.kind == conform.Unknown && c.status >= 400 && !c.room }
+	if l.Rejected.Count == 0 && 2*m.count(due) > m.count(class.failed) {
+		notes = append(notes, fmt.Sprintf("Nothing was rejected, and the errors (%s) came when refusals were due. "+
+			"If that is how the limiter refuses, say so with --set rejection.status.", m.commonest(due)))
 	}
 	if n := l.Errors[unexplained]; n > 0 {
-		notes = append(notes, fmt.Sprintf("%d responses have the status of a rejection, but no rule had cause to refuse them or they are unlike the others, so they count as errors. "+
-			"The limiter may be stricter than the policy, or spent by other traffic. %s", n, ambiguity))
+		notes = append(notes, fmt.Sprintf("%d responses have the status of a rejection, and count as errors: no rule had cause to refuse them, "+
+			"or they are unlike the others. The limiter may be stricter than the policy, or spent by other traffic. %s", n, ambiguity))
 	}
 	return notes
 }
