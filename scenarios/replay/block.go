@@ -108,7 +108,9 @@ func (b *block) parseRequest(line string) (reason string) {
 	if f != b.format {
 		line = b.format.unwrap(b.cells, line)
 	}
-	b.cells = f.split(b.cells[:0], line, f.width)
+	if b.cells = f.split(b.cells[:0], line, f.width); f.width < f.widest && f.sources[clientField][0].read(line, b.cells) == "" {
+		b.cells = f.split(b.cells[:0], line, f.widest)
+	}
 	if f.only != "" && !strings.Contains(line, f.only) || f.delimiter != 0 && b.isTotal(line) {
 		return aside
 	}

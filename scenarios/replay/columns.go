@@ -144,8 +144,10 @@ func (f *format) bind(fields []field) {
 			}
 			f.sources[i] = append(f.sources[i], found...)
 		}
-		for _, s := range f.sources[i] {
-			f.width = max(f.width, s.cell+1)
+		for rank, s := range f.sources[i] {
+			if f.widest = max(f.widest, s.cell+1); i != clientField || rank == 0 {
+				f.width = max(f.width, s.cell+1)
+			}
 		}
 	}
 }

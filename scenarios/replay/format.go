@@ -33,7 +33,9 @@ type format struct {
 	message source
 
 	sources [][]source // by field
-	width   int
+	// width is how many cells a line needs, and widest how many if the first source
+	// of its client is empty.
+	width, widest int
 }
 
 const (

@@ -49,6 +49,7 @@ var samples = map[string]string{
 	"total":          "ip,time,request\n192.0.2.1,1773489601,GET /a\nTotal,1773489601,",
 	"coloured":       "\x00\x00\x1b[01;31m\x1b[K" + strings.Replace(common, " ", "\x1b[m\x1b[K ", 1),
 	"escaped":        strings.Replace(common, "/a", `/\x61`, 1),
+	"socket":         strings.Replace(common, "192.0.2.1", "-", 1) + ` "-" "curl" "192.0.2.1"`,
 	"escaped JSON":   `{"ts":1773489601,"ip":"192.0.2.1","request":"GET /\x61"}`,
 	"host after":     strings.Replace(common, "] ", `] "x.example" `, 1),
 	"host between":   strings.Replace(common, " ", " x.example ", 1),
