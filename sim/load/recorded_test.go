@@ -87,3 +87,14 @@ func TestARecordingRepeatsItsSettings(t *testing.T) {
 		b.expect(with("organisation.limit=20"), evidence.Fail, "The policy differs from the recorded run's, cos, which had organisation: 100 per 4s")
 	})
 }
+
+func TestALoginsWrongPasswordsAreNoErrors(t *testing.T) {
+	onBench(t, with429, 1, func(b *bench) {
+		b.behind(b.Policy, fails(0, 1, own, http.StatusUnauthorized))
+		b.Policy = policytest.Parse(t, "extends: nginx\nidentify: {login: {paths: [/v1/things], status: 401}}\nrules: [{name: zone, limit: 100, burst: 21}]\nrejection: {status: 429}")
+		b.Rate, b.Duration = 200, 2*time.Second
+		if l := b.run(b.Context(), evidence.Pass, "").Load; len(l.Errors) > 0 {
+			b.Error(l.Errors)
+		}
+	})
+}

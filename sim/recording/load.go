@@ -62,8 +62,8 @@ func (r *recorded) sift(sifter *gauge.Sifter, m *matcher, exchanges []evidence.E
 				s.Ticket = m.match(x)
 				tickets[key] = s.Ticket
 			}
-			if s.Ticket.Unauthorized {
-				s.Kind = conform.Classify(m.policy, x, true)
+			if s.Ticket.Unauthorized || s.Kind == conform.Unknown { // The request may then tell more.
+				s.Kind = conform.Classify(m.policy, x, s.Ticket.Unauthorized)
 			}
 		}
 		sifter.Add(&s)
