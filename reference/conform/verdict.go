@@ -238,7 +238,7 @@ func (v *verdict) conclude() (evidence.Verdict, string) {
 		return evidence.Fail, strictSummary(unasked)
 	}
 	if v.unfilled != nil {
-		return evidence.Pass, fmt.Sprintf("The target follows the policy as far as this shows, but the whole capacity of %s was not seen at once; the probes test that.", strings.Join(v.unfilled, " and "))
+		return evidence.Pass, fmt.Sprintf("The target follows the policy as far as this shows, but the whole capacity of %s was not seen at once; the probes test that. %s", strings.Join(v.unfilled, " and "), v.coverage)
 	}
 	if v.Load && v.unrefused {
 		return evidence.Pass, "The load stayed under the limit, so no refusal was tested; the target follows the policy as far as that shows."

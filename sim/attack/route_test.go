@@ -131,7 +131,9 @@ func TestNothingIsSentTwiceOverHTTP2(t *testing.T) {
 		}()
 		_, config := newTarget(t, nil, nil)
 		config.URLs, config.HTTP2, config.Quick = []string{"http://" + listener.Addr().String()}, true, true
-		if r := run(t.Context(), t, config); r.Totals.Requests != seen.Load() || r.Totals.Unknown == 0 || r.Totals.Admitted == 0 {
+		// A request that was about to use a connection as it was reset is unknown, and never seen.
+		r := run(t.Context(), t, config)
+		if n := seen.Load(); n > r.Totals.Requests || r.Totals.Admitted != n-n/5 || r.Totals.Unknown == 0 || r.Totals.Admitted == 0 {
 			t.Errorf("the target saw %d requests; %+v", seen.Load(), r.Totals)
 		}
 	})
