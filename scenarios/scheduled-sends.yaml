@@ -1,6 +1,6 @@
 description: Which day pays for a scheduled send, and which gets the refund if it is refused after midnight?
 policy: coss
-set: {email.day.limit: 100}
+set: {plans.pro.email.day.limit: 100}
 start: 2026-01-01T23:00:00Z
 duration: 3h
 

@@ -134,33 +134,37 @@ func (r *run) countersBy(by []string, visit func(*scenarios.Log, scenarios.Shape
 }
 
 // losersBy adds up the counters of each holder, under all rules that count by the same.
-// It keeps nothing of those that had no rejection, who may be millions.
 func (r *run) losersBy(by []string) (losers []evidence.Loser) {
-	holders, byName, limits := map[pooledCounter]*evidence.Loser{}, map[string]*evidence.Loser{}, map[int]bool{}
-	r.countersBy(by, func(log *scenarios.Log, shape scenarios.Shape, used []pooledCounter) {
-		for _, c := range used {
-			limits[c.limit] = true
-			if refusals := r.tally.refusals[c.limit].of(c.key); refusals > 0 && holders[c] == nil {
-				name := holderName(log, shape, by)
-				holder := cmp.Or(byName[name], &evidence.Loser{Name: name})
-				holders[c], byName[name], holder.Rejected = holder, holder, holder.Rejected+refusals
+	holders, byName := make([][]*evidence.Loser, len(r.logs.pools)), map[string]*evidence.Loser{} // by Limit.ID and position
+	for id, pool := range r.logs.pools {
+		if pool != nil && pool.limit.Role == reference.Allowance && slices.Equal(pool.limit.Rule.By, by) {
+			holders[id] = make([]*evidence.Loser, pool.pooled)
+		}
+	}
+	for i, bindings := range r.logs.bindings {
+		g := &r.loops[0].groups[i]
+		for j, b := range bindings {
+			var holder *evidence.Loser
+			k := &g.kinds[b.kind]
+			for n, t := range k.tables {
+				id, position := k.ticket.Charges[n].Limit.ID, r.logs.positions[int(b.first)+n]
+				if holders[id] == nil || t.pooled == 0 {
+					continue
+				}
+				if holder = holders[id][position]; holder == nil {
+					name := holderName(g.Log, g.Log.Shapes[j], by)
+					holder = cmp.Or(byName[name], &evidence.Loser{Name: name})
+					holders[id][position], byName[name] = holder, holder
+					holder.Rejected += r.tally.refusals[id].of(t.first + reference.Key(position))
+				}
+			}
+			if holder != nil {
+				holder.Requests += int64(g.Log.Shapes[j].Requests)
 			}
 		}
-	})
-	r.countersBy(by, func(log *scenarios.Log, shape scenarios.Shape, used []pooledCounter) {
-		var holder *evidence.Loser
-		for _, c := range used {
-			holder = cmp.Or(holders[c], holder)
-		}
-		if holder == nil && len(limits) > 1 { // Another of its counters may have refused it.
-			holder = byName[holderName(log, shape, by)]
-		}
-		if holder != nil {
-			holder.Requests += int64(shape.Requests)
-		}
-	})
+	}
 	for name, holder := range byName {
-		if name != "" {
+		if name != "" && holder.Rejected > 0 {
 			losers = append(losers, *holder)
 		}
 	}

@@ -90,7 +90,7 @@ func TestAReplayNamesPlansOrganisationsAndResets(t *testing.T) {
 	if !reflect.DeepEqual(r.Plans, plans) || !reflect.DeepEqual(r.Affected.Holders, holders) || r.Rules[0].Charged != 30 || r.Demand[1].Plan != "paid" {
 		t.Errorf("plans %+v, holders %+v, rules %+v", r.Plans, r.Affected.Holders, r.Rules)
 	}
-	says(t, r.Summary, "None was on the plan paid", "19 tokens admitted", "across the reset at 2026-04-01 00:00 UTC, on each side", "ran out for 1 of 2 counters, first after 20m0s")
+	says(t, r.Summary, "None was on the plan paid", "19 tokens admitted", "across the reset at 2026-04-01 00:00 UTC, which renewed the limit", "ran out for 1 of 2 counters, first after 20m0s")
 }
 
 func TestASecretThatARuleCountsByStaysALabel(t *testing.T) {

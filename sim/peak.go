@@ -2,46 +2,12 @@ package sim
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/reference"
-	"github.com/limitrig/limitrig/scenarios"
 )
-
-// maxFollowed is the most counters of one limit whose peak is found. It is no
-// less than the most groups, so that each has one.
-const maxFollowed = 1000
-
-// maxPooled is the most that are followed besides, of those that logs name.
-const maxPooled = 20_000
-
-// chooseSample shares maxFollowed out evenly between groups, so that a small one
-// is followed whole. The clients of a group are alike or the busiest come first,
-// so its first are a sample.
-func chooseSample(all []*counters) {
-	spent := slices.DeleteFunc(slices.Clone(all), func(c *counters) bool { return !c.spent })
-	slices.SortStableFunc(spent, func(a, b *counters) int { return cmp.Compare(a.count(), b.count()) })
-	if i := slices.IndexFunc(spent, func(c *counters) bool { return c.pooled > 0 }); i >= 0 {
-		spent[i].followed = min(spent[i].pooled, maxPooled)
-		spent = slices.Delete(spent, i, i+1)
-	}
-	free := maxFollowed
-	for i, c := range spent {
-		c.followed = min(c.count(), free/(len(spent)-i))
-		free -= c.followed
-	}
-}
-
-// clientsFollowed is how many clients, from the first, meet a followed counter.
-func (c *counters) clientsFollowed() int {
-	if c.perClient == 0 {
-		return min(c.followed, 1) * math.MaxInt32
-	}
-	return (c.followed + c.perClient - 1) / c.perClient
-}
 
 // A peak finds the most that one counter of a limit admitted in any span of one
 // window, or had in progress at once. It goes by the true time, and sums over
@@ -78,70 +44,6 @@ func (p *peak) follow(c *counters, trails int) []trail {
 	p.followed, p.counters = p.followed+c.followed, p.counters+c.count()
 	p.trails = append(p.trails, apart[trail](trails))
 	return p.trails[len(p.trails)-1]
-}
-
-// A selection says at which rules a request counts now. A bucket that queues lets
-// it through only when its turn comes.
-type selection int
-
-const (
-	anyRule selection = iota
-	unlessQueued
-	ifQueued
-)
-
-// A watch is a charge that counts toward a peak.
-type watch struct {
-	*table
-	cost          int64
-	refund, queue bool
-	// logs is nil unless the request is from one, and charge is its place in the ticket.
-	logs   *logged
-	charge int
-}
-
-// trail returns nil if the request's counter is not followed.
-func (w *watch) trail(a *scenarios.Arrival, shift uint) *trail {
-	if w.logs != nil {
-		if position := int(w.logs.positions[a.Alias+w.charge]); position < w.followed {
-			return &w.trails[position]
-		}
-		return nil
-	}
-	if w.position(a.Client, a.Alias) >= w.followed {
-		return nil
-	}
-	return &w.trails[w.position(a.Client>>(shift&63), a.Alias)]
-}
-
-func (w *watch) costOf(a *scenarios.Arrival) int64 {
-	if w.logs == nil {
-		return w.cost
-	}
-	return w.logs.cost(a.Alias+w.charge, w.cost)
-}
-
-// raisePeaks counts an admitted request, unless it is to be refunded.
-func (l *loop) raisePeaks(k *kind, a *scenarios.Arrival, replayed bool, rules selection) {
-	for i := range k.watches {
-		w := &k.watches[i]
-		if w.refund && (replayed || k.Downstream == scenarios.Refuse) || rules != anyRule && w.queue != (rules == ifQueued) {
-			continue
-		}
-		if t := w.trail(a, l.shift); t != nil {
-			w.peak.admit(t, l.now, w.costOf(a))
-		}
-	}
-}
-
-// lowerPeaks counts the end of a request, under concurrency rules.
-func (l *loop) lowerPeaks(k *kind, a *scenarios.Arrival) {
-	for i := range k.watches {
-		w := &k.watches[i]
-		if t := w.trail(a, l.shift); t != nil && w.peak.limit.Concurrent {
-			t.sum -= w.costOf(a)
-		}
-	}
 }
 
 // window is 0 for a limit on requests in progress.

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"slices"
-	"strings"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/policies/yamlfile"
@@ -17,12 +15,8 @@ import (
 	"github.com/limitrig/limitrig/scenarios"
 )
 
-const (
-	// maxCharged keeps the sum of a rule's costs within 63 bits.
-	maxCharged = 1e18
-	// worthSplitting is the number of requests from which a run is partitioned.
-	worthSplitting = 200_000
-)
+// maxCharged keeps the sum of a rule's costs within 63 bits.
+const maxCharged = 1e18
 
 // A plan is a scenario's traffic, matched to a policy. The clients of a group
 // differ only in which counters they use, so each kind of request is matched once.
@@ -59,36 +53,6 @@ func (p *plan) match(r reference.Request) matched {
 	}
 	return m
 }
-
-// counters are those of one Limit with one name: one for each client of a group
-// or each address that they forge, or a single one that clients share.
-type counters struct {
-	limit *reference.Limit
-	name  string
-	grid
-	// group is the first that uses them, and shared says that two clients use one.
-	group  *scenarios.Group
-	shared bool
-	// spent says that some request spends them. The peak follows the first few.
-	spent    bool
-	followed int
-	// demand is the most that logs ask of each in a window, if that was measured.
-	// Of buckets, so many are drained by that.
-	demand  []int64
-	drained int
-	// dipsticks is by position, while the demand on a bucket is measured.
-	dipsticks []dipstick
-}
-
-// A grid numbers counters by client and alias, or holds so many that logs name.
-type grid struct{ perClient, perAlias, pooled int }
-
-func (g grid) position(client, alias int) int { return client*g.perClient + alias*g.perAlias }
-
-// size is how many counters so many clients have.
-func (g grid) size(clients int) int { return max(clients*g.perClient, g.pooled, 1) }
-
-func (c *counters) count() int { return c.size(c.group.Clients) }
 
 // No real value holds control characters, so no override or match names these.
 const forgedMark = "\x03"
@@ -181,54 +145,4 @@ func (p *plan) askForStatus(t *reference.Ticket, client *scenarios.Client) {
 		c.Describe = c.Limit.Rule != nil && (c.Limit.Rule.Queue || c.Limit.Rule.Lockout > 0) ||
 			client != nil && (client.SlowBelow > 0 || p.teller.format.DescribesAll)
 	}
-}
-
-type counterName struct {
-	limit int
-	name  string
-}
-
-// find returns the counters of a charge, and makes them if it is the first with
-// its name.
-func (p *plan) find(c *reference.Charge, group int) *counters {
-	g, name := p.scenario.Traffic[group], counterName{c.Limit.ID, c.Name}
-	found := p.named[name]
-	if found == nil {
-		found = &counters{limit: c.Limit, name: c.Name, group: g}
-		if strings.Contains(c.Name, forgedMark) {
-			found.grid = grid{perClient: g.Spoof, perAlias: 1}
-		} else if strings.Contains(c.Name, ownMark(group)) {
-			found.perClient = 1
-		}
-		p.named[name], p.counters[c.Limit.ID] = found, append(p.counters[c.Limit.ID], found)
-	}
-	found.shared = found.shared || found.group != g || found.perClient == 0 && g.Clients > 1
-	found.spent = found.spent || spendsAllowance(c)
-	return found
-}
-
-func spendsAllowance(c *reference.Charge) bool { return c.Limit.Role == reference.Allowance && !c.Gate }
-
-// splits reports whether the partitions may run apart: the run is long, and what
-// one client gets never depends on another.
-func (p *plan) splits() bool {
-	s, requests := p.scenario, 0.0
-	for _, g := range s.Traffic {
-		requests += g.Requests()
-	}
-	shares := slices.ContainsFunc(slices.Concat(p.counters...), func(c *counters) bool { return c.shared })
-	amends := slices.ContainsFunc(s.Events, func(e scenarios.Event) bool { return e.Rule != "" })
-	return requests >= worthSplitting && p.logs == nil && !shares && !amends && s.Deployment.Backend == nil && (!s.Deployment.Balance.InTurn() || p.replicasAlike())
-}
-
-// replicasAlike reports whether a request gets the same answer from any replica.
-func (p *plan) replicasAlike() bool {
-	s, policy := p.scenario, p.engine.Policy
-	partial := slices.ContainsFunc(s.Events, func(e scenarios.Event) bool { return e.Replicas != nil })
-	return s.AllReplicas() == 1 || s.Deployment.Shared(policy) && s.ClocksTrue() && !partial && !mayFailLocal(s, policy)
-}
-
-// mayFailLocal reports whether the replicas may come to use their own counters.
-func mayFailLocal(s *scenarios.Scenario, p *policies.Policy) bool {
-	return p.Store.OnFailure == policies.FailLocal && s.Deployment.Shared(p) && (s.Outages() != nil || s.Deployment.Store.Latency > 0)
 }

@@ -4,44 +4,11 @@ import (
 	"context"
 	"math/bits"
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/limitrig/limitrig/reference"
 	"github.com/limitrig/limitrig/scenarios"
 )
-
-// whole stands for all partitions together.
-const whole = -1
-
-// newLoops returns a loop for each partition that has clients, or else one for all.
-// A trace needs one order, so it takes one loop, balanced as the partitions would be.
-func (p *plan) newLoops(ctx context.Context, seed uint64, stores stores, t *tracer) (loops []*loop) {
-	if !p.splits() {
-		return []*loop{p.newLoop(ctx, seed, whole, 1, stores, t)}
-	}
-	if t != nil {
-		l := p.newLoop(ctx, seed, whole, 1, stores, t)
-		var apart [scenarios.Partitions]scenarios.Balancer
-		for i := range apart {
-			apart[i] = p.scenario.Balancer(seed)
-		}
-		l.balance = func(a *scenarios.Arrival) int { return apart[scenarios.PartitionOf(a.Group, a.Client)](a) }
-		return []*loop{l}
-	}
-	var parts []int
-	for i, g := range p.scenario.Traffic {
-		for client := range min(g.Clients, scenarios.Partitions) {
-			parts = append(parts, scenarios.PartitionOf(i, client))
-		}
-	}
-	slices.Sort(parts)
-	parts = slices.Compact(parts)
-	for _, part := range parts {
-		loops = append(loops, p.newLoop(ctx, seed, part, len(parts), stores.within(part), nil))
-	}
-	return loops
-}
 
 func (p *plan) newLoop(ctx context.Context, seed uint64, part, parts int, stores stores, t *tracer) *loop {
 	s := p.scenario

@@ -84,6 +84,9 @@ func (s *sorter) sort(group int, g *scenarios.Group) {
 			s.place(c)
 			s.charged[c.Limit.RuleIndex] += float64(c.Cost) * float64(shape.Requests) * g.Attempts()
 		}
+		if i == 0 { // Most shapes have as many charges as the first.
+			s.reserve(len(g.Log.Shapes) * len(m.ticket.Charges))
+		}
 		kind, known := kinds[string(s.mark)]
 		if !known {
 			kind, kinds[string(s.mark)] = int32(len(kinds)), int32(len(kinds))
@@ -92,6 +95,12 @@ func (s *sorter) sort(group int, g *scenarios.Group) {
 		bindings[i].kind = kind
 	}
 	s.bindings[group] = bindings
+}
+
+func (s *sorter) reserve(charges int) {
+	if s.positions = slices.Grow(s.positions, charges); s.costs != nil {
+		s.costs = slices.Grow(s.costs, charges)
+	}
 }
 
 // place records the counter and the cost of a charge, and adds the rest to the mark.

@@ -52,6 +52,11 @@ func listed(parts ...part) string {
 			items = append(items, english.Sprintf("%d %s", p.count, p.words))
 		}
 	}
+	return List(items)
+}
+
+// List writes "a, b and c".
+func List(items []string) string {
 	if last := len(items) - 1; last > 0 {
 		return strings.Join(items[:last], ", ") + " and " + items[last]
 	}
@@ -104,7 +109,7 @@ func (r *run) peakSentence(p *peak) string {
 	if reset, found := r.resetWithin(p); found && isQuota(l) {
 		when += ", across the reset at " + time.Time(r.scenario.Start).Add(reset).UTC().Format("2006-01-02 15:04 UTC")
 		if p.most <= 2*p.allowed() {
-			standing = "on each side of which it had"
+			standing = "which renewed"
 		}
 	}
 	return english.Sprintf("Under the rule %s, the busiest %s%s had %s %s, %s the limit of %s.", l.Rule.Name, counter, r.onPlan(l), amount, when, standing, p.limitWords())

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/limitrig/limitrig/sim"
 )
 
 // obstacle says what stands in the way of the goals, if the trials show it.
@@ -34,9 +36,9 @@ func (s *search) whoRejects(loosest *trial) string {
 	case parts == nil:
 		return english.Sprintf(" With %s no rule rejects anything, so the rejections are those of a store that fails closed.", chosen)
 	case !slices.Contains(s.varied, rule):
-		return english.Sprintf(" Even with %s, the rejections are %s; vary %s.limit.", chosen, listed(parts), rule)
+		return english.Sprintf(" Even with %s, the rejections are %s; vary %s.limit.", chosen, sim.List(parts), rule)
 	}
-	return english.Sprintf(" Even with %s, the rejections are %s; widen the range, or vary what else limits those callers.", chosen, listed(parts))
+	return english.Sprintf(" Even with %s, the rejections are %s; widen the range, or vary what else limits those callers.", chosen, sim.List(parts))
 }
 
 func (s *search) notes(stopped bool) (notes []string) {
@@ -74,7 +76,7 @@ func (s *search) doubt() string {
 		}
 	}
 	if !s.steady() && steps != nil {
-		sentences = append(sentences, english.Sprintf("Rejections need not fall steadily here, so a value that was left out may do better: the search tried %s.", listed(steps)))
+		sentences = append(sentences, english.Sprintf("Rejections need not fall steadily here, so a value that was left out may do better: the search tried %s.", sim.List(steps)))
 	}
 	return strings.Join(append(sentences, "To try more, raise --trials or narrow --vary to a range."), " ")
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/sim"
 )
 
 // aimAtPlans points a rule's field at one plan's own value, if it has one: that of the only
@@ -55,7 +56,7 @@ func (f *field) reaches(p *policies.Policy, plan string) bool {
 func (s *search) unreached() string {
 	for _, f := range s.fields {
 		if r := f.rule(s.Policy); r != nil && s.plans != nil && !slices.ContainsFunc(s.plans, func(plan string) bool { return f.reaches(s.Policy, plan) }) {
-			return fmt.Sprintf("%s cannot be tuned on this traffic, which is on %s. Vary a field of that, such as %s%s.%s.", f.path, listed(s.plans), planPath(s.plans[0]), r.Name, f.name)
+			return fmt.Sprintf("%s cannot be tuned on this traffic, which is on %s. Vary a field of that, such as %s%s.%s.", f.path, sim.List(s.plans), planPath(s.plans[0]), r.Name, f.name)
 		}
 	}
 	return ""
@@ -66,7 +67,7 @@ func (s *search) planNotes() (notes []string) {
 	for _, f := range s.fields {
 		kept := slices.DeleteFunc(s.planNames(), func(plan string) bool { return f.reaches(s.Policy, plan) })
 		if len(kept) > 0 && f.plan(s.Policy) == "" {
-			notes = append(notes, fmt.Sprintf("%s is left as it was on the plan %s; to tune it there, vary %s%s.", f.path, listed(kept), planPath(kept[0]), f.path))
+			notes = append(notes, fmt.Sprintf("%s is left as it was on the plan %s; to tune it there, vary %s%s.", f.path, sim.List(kept), planPath(kept[0]), f.path))
 		}
 	}
 	return notes

@@ -3,9 +3,9 @@ package tune
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/sim"
 )
 
 // maxFields is the most that one search varies.
@@ -100,15 +100,7 @@ func (all fields) describe(at point) string {
 	for i := range all {
 		parts[i] = all[i].path + "=" + all[i].value(at[i])
 	}
-	return listed(parts)
-}
-
-// listed writes "a, b and c".
-func listed(parts []string) string {
-	if last := len(parts) - 1; last > 0 {
-		return strings.Join(parts[:last], ", ") + " and " + parts[last]
-	}
-	return parts[0]
+	return sim.List(parts)
 }
 
 // between returns up to n positions, evenly spread, above low and below high.

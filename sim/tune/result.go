@@ -118,7 +118,7 @@ func (s *search) summary(r *evidence.Result) string {
 	for i, m := range s.measures {
 		figures = append(figures, m.seen(s.lead.counts[i], " "+m.name()))
 	}
-	chosen, outcome, tried := s.fields.describe(s.lead.at), listed(figures), english.Sprintf(" of the %d tried", r.Tuning.Tried)
+	chosen, outcome, tried := s.fields.describe(s.lead.at), sim.List(figures), english.Sprintf(" of the %d tried", r.Tuning.Tried)
 	if r.Tuning.Complete {
 		tried = ""
 	}
