@@ -51,7 +51,8 @@ func (p *pass) unresolved(rule int) string {
 		}
 		return n
 	}
-	t, oneIn, would := &p.rules[rule], int64(10), ""
+	var would string
+	t, oneIn := &p.rules[rule], int64(10)
 	if t.rejected == 0 {
 		oneIn = 50
 	}
