@@ -70,14 +70,14 @@ func (m *places) close(s *stake) {
 }
 
 // doubt says why a concurrency rule cannot pass, or returns "". A few odd responses
-// are put down to delays on the way.
-func (t *ruleTally) doubt() string {
+// are put down to delays on the way, and so is the odd burst of a probe.
+func (t *ruleTally) doubt(passive bool) string {
 	const oneIn, unproven = 10, "; that is no proof, as no response shows how long the backend held its request"
 	switch o := t.occupancy; {
 	case oneIn*o.early > t.rejected:
 		return fmt.Sprintf("%d of %d refusals came with too few requests in flight to fill the limit of %d, so a lower limit or another rule may be at work%s",
 			o.early, t.rejected, t.limit.Capacity(), unproven)
-	case oneIn*o.over > t.admitted:
+	case passive && oneIn*o.over > t.admitted:
 		return fmt.Sprintf("as many as %d admitted requests were in flight at once, over the limit of %d%s", o.most, t.limit.Capacity(), unproven)
 	}
 	return ""

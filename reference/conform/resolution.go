@@ -13,7 +13,7 @@ import (
 func (v *verdict) addCounts(p *pass) {
 	for i, tally := range p.rules {
 		name := p.policy.Rules[i].Name
-		if doubt := tally.doubt(); doubt != "" {
+		if doubt := tally.doubt(p.passive()); doubt != "" {
 			c := v.find(CheckCount, name)
 			c.Outcome, c.Detail = evidence.Undecided, doubt
 			continue
@@ -36,7 +36,7 @@ func (v *verdict) addCounts(p *pass) {
 // resolution says how closely the evidence pins a rule.
 func (p *pass) resolution(t *ruleTally) (evidence.Outcome, string) {
 	if p.Load && t.rejected == 0 {
-		return evidence.Passed, fmt.Sprintf("the load stayed under the limit: %d admitted, as the rule allows, and none refused", t.admitted)
+		return evidence.Passed, fmt.Sprintf("%d admitted, as the rule allows, and none refused", t.admitted)
 	}
 	if t.admitted == 0 || t.rejected == 0 {
 		return evidence.Undecided, fmt.Sprintf("%d admitted and %d refused under this rule; it takes both to judge it", t.admitted, t.rejected)
