@@ -4,6 +4,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - exhaustive
@@ -19,6 +20,20 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    depguard: # Imports go one way.
+      rules:
+        below-report:
+          files: ["${config-path}/policies/**", "${config-path}/reference/**", "${config-path}/scenarios/**", "${config-path}/sim/**", "!**/sim/conformtest/**", "!$test"]
+          deny: [{pkg: github.com/limitrig/limitrig/report}]
+        below-sim:
+          files: ["${config-path}/policies/**", "${config-path}/reference/**", "${config-path}/scenarios/**", "!$test"]
+          deny: [{pkg: github.com/limitrig/limitrig/sim}]
+        below-scenarios:
+          files: ["${config-path}/policies/**", "${config-path}/reference/**", "!$test"]
+          deny: [{pkg: github.com/limitrig/limitrig/scenarios}]
+        below-reference:
+          files: ["${config-path}/policies/**", "${config-path}/scenarios/**", "!$test"]
+          deny: [{pkg: github.com/limitrig/limitrig/reference}]
     exhaustive:
       default-signifies-exhaustive: true
     nolintlint:
