@@ -123,27 +123,37 @@ func (c *conduct) noteHeaders(replies []reply, p *pass, l *reference.Limit) {
 }
 
 func (c *conduct) noteFlickers(replies []reply, l *reference.Limit) {
-	var full *reply
-	var admitted int64
-	for i, a := range replies {
-		if !a.refused {
-			admitted++
-			continue
+	for i := 0; i < len(replies); i++ {
+		if replies[i].refused {
+			n := flicker(replies, i, l)
+			c.flickers, i = c.flickers+min(n, 1), i+n
 		}
-		if admitted > 0 && full != nil && replies[i-int(admitted)].follows(*full) && micros(a.Received-full.Sent) < l.Period()/2 {
-			for _, later := range replies[i+1:] { // These may have been decided first.
-				if later.follows(a) || admitted >= l.Capacity() {
-					break
-				} else if !later.refused {
-					admitted++
-				}
-			}
-			if admitted < l.Capacity() {
-				c.flickers++
-			}
-		}
-		full, admitted = &replies[i], 0
 	}
+}
+
+// flicker returns how many replies it takes, after the refusal at i, to admit and then
+// refuse again, with fewer admitted than a new window would give. It returns 0 if they do not.
+func flicker(replies []reply, i int, l *reference.Limit) int {
+	const near = 64 // requests in flight
+	full, after := replies[i], replies[i+1:min(i+1+near+int(l.Capacity()), len(replies))]
+	room := slices.IndexFunc(after[:min(near, len(after))], func(a reply) bool { return !a.refused && a.follows(full) })
+	if room < 0 {
+		return 0
+	}
+	n := slices.IndexFunc(after, func(a reply) bool { return a.refused && a.follows(after[room]) })
+	if n < 0 || micros(after[n].Received-full.Sent) > l.Period()/2 {
+		return 0
+	}
+	admitted := int64(0)
+	for _, a := range replies[max(i-near, 0):min(i+n+near, len(replies))] {
+		if !a.refused && !full.follows(a) && !a.follows(after[n]) {
+			admitted++
+		}
+	}
+	if admitted >= l.Capacity() {
+		return 0
+	}
+	return n + 1
 }
 
 // withRacesMarked returns a judge that puts down to the race probe each admission

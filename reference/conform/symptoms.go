@@ -96,6 +96,8 @@ func (d *diagnosis) symptomUnder(check string, kind flawKind) theory {
 	t := theory{check: check, message: symptomOf(check).tooMany}
 	if kind == tooFew {
 		t.message = symptomOf(check).tooFew
+	} else if check == CheckRace {
+		t.hint = "The count may be read and written in two steps, so that increments are lost."
 	}
 	if twists := d.tally.twists; twists != nil && (check == CheckSameKey || check == CheckSpelling) {
 		times := map[string]int{}

@@ -137,7 +137,7 @@ func (d *diagnosis) crowdTheories() (all []theory) {
 
 func (d *diagnosis) race() theory {
 	t := d.symptomUnder(CheckRace, tooMany)
-	t.without, t.racing, t.hint = CheckRace, true, "The count may be read and written in two steps, so that increments are lost."
+	t.without, t.racing = CheckRace, true
 	return t
 }
 

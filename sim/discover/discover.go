@@ -7,23 +7,13 @@
 package discover
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math/rand/v2"
-	"net/http"
-	"regexp"
-	"slices"
-	"strings"
-	"time"
-
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/limitrig/limitrig/policies"
-	"github.com/limitrig/limitrig/policies/yamlfile"
 	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/sim/attack"
 )
@@ -31,45 +21,6 @@ import (
 type micros = evidence.Micros
 
 const millisecond = evidence.Second / 1000
-
-// Blank returns the policy that a discovery starts from: it says where a key and
-// an address are sent, and its one rule stands for the unknown one. If keyHeader
-// is empty, it is the header among those given that looks like a key.
-func Blank(keyHeader, ipHeader string, given http.Header) (*policies.Policy, error) {
-	keyHeader = cmp.Or(keyHeader, likelyKeyHeader(given))
-	for flag, name := range map[string]string{"key-header": keyHeader, "ip-header": ipHeader} {
-		if !httpguts.ValidHeaderFieldName(name) { // Not quoted, as it may be a whole header with its secret.
-			return nil, fmt.Errorf("--%s: this is not the name of a header; write the name alone, such as X-API-Key, and give any value with -H", flag)
-		}
-	}
-	var scheme string
-	if strings.EqualFold(keyHeader, "Authorization") {
-		scheme = "Bearer"
-		if value := given.Get(keyHeader); value != "" {
-			scheme = strings.TrimSpace(schemeWord.FindString(value))
-		}
-	}
-	return parse(fmt.Sprintf("identify: {key: %s, ip: {header: %s}}\nrules: {name: %s, by: [key], algorithm: fixed-window, limit: 1, per: 1s}",
-		keySource(keyHeader, scheme), scalar(ipHeader), ruleName))
-}
-
-var (
-	keyLike    = regexp.MustCompile(`(?i)^authorization$|api-?key|token|^x-.*key$`)
-	schemeWord = regexp.MustCompile(`^[A-Za-z]+ `)
-)
-
-func likelyKeyHeader(given http.Header) string {
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if keyLike.MatchString(name) && !strings.Contains(name, "Idempotency") {
-			return respell(name)
-		}
-	}
-	return "X-API-Key"
-}
-
-func parse(text string) (*policies.Policy, error) {
-	return policies.Parse(yamlfile.Source{File: "discovered.yaml", Data: []byte(text)})
-}
 
 // A Plan is a discovery that has sent nothing yet.
 type Plan struct {
@@ -188,93 +139,6 @@ func (r *run) play() {
 
 // errDone stops the sending of a run that has its answer.
 var errDone = errors.New("done")
-
-// A run takes patience rounds without progress to accept a rough period, and
-// longPatience to give up.
-const patience, longPatience = 2, 6
-
-// separate probes until one rule is left or no probe helps. It reports whether
-// any rule still explains the evidence. Early on it leaves a bucket's rate rough,
-// as pressing it will measure that best.
-func (r *run) separate(early bool) bool {
-	for before := r.field.doubt(); r.narrow(); before = r.field.doubt() {
-		if r.stalled++; r.field.doubt() < 0.85*before {
-			r.stalled = 0
-		}
-		if r.finished(early) {
-			return true
-		}
-		began := r.now()
-		scripts := r.nextScripts()
-		if r.thought = r.now() - began; scripts == nil {
-			return true
-		}
-		r.progress("%d requests sent; left: %s", r.sent(), r.field.outline())
-		r.perform(scripts)
-	}
-	return false
-}
-
-func (r *run) finished(early bool) bool {
-	switch f := r.field; {
-	case !r.live(), r.stalled >= longPatience:
-		return true
-	case r.restNeeded() > 0:
-		return false
-	default:
-		return f.sharp(r.blur()) || r.stalled >= patience && f.settled(true) || early && f.settled(false) && f.groups()[0].bucket()
-	}
-}
-
-// narrow drops the rules that the evidence refutes. If that would be all of them
-// it keeps those that it had, records why, and returns false.
-func (r *run) narrow() bool {
-	next := r.field
-	if next == nil {
-		steady := r.Options
-		steady.Steady = true // Or else one stall would leave a sliding counter that nothing can refute.
-		next = newField(r.parent, steady)
-	}
-	next = r.narrowed(next)
-	for next.empty() && r.restUncovers() {
-		next = r.narrowed(next)
-	}
-	if next.empty() && next.options.Tolerance <= r.Tolerance {
-		coarse := r.Options
-		coarse.Tolerance = max(4*r.Tolerance, 8*time.Millisecond)
-		if next = r.narrowed(newField(r.parent, coarse)); !next.empty() {
-			r.note("The target keeps time loosely; give attack --tolerance %s.", coarse.Tolerance)
-		}
-	}
-	if next.empty() {
-		r.doubt("%s", r.contradiction(next.history))
-		return false
-	}
-	r.field = next
-	return true
-}
-
-func (r *run) narrowed(f *field) *field {
-	next := f.clone()
-	next.narrow(r.history(r.lanes, false), r.reach())
-	return next
-}
-
-// restUncovers lets a supplied caller idle, and reports whether it then got more
-// than ever before: its true capacity had been out of reach.
-func (r *run) restUncovers() bool {
-	rest := 2 * r.now()
-	if r.field != nil {
-		fam := r.field.alive()[0]
-		rest = min(rest, 3*fam.with(fam.hull.capacity.lo, fam.hull.period.lo).fill())
-	}
-	before := r.largestDrain()
-	if r.keying.minted || r.lanes[0].rested > rest*2/3 || (r.now()+rest).Duration() > r.MaxDuration {
-		return false
-	}
-	r.sleepUntil(r.now() + rest)
-	return r.drain(r.lanes[0]) > before
-}
 
 func (r *run) progress(format string, args ...any) {
 	if r.Progress != nil {
