@@ -83,10 +83,14 @@ func (d *diagnosis) symptom(check string, f *flaw) theory {
 			hint: "Requests that arrive together may lose increments, or several processes may each keep a count.",
 		}
 	case (check == CheckRefill || check == CheckIdle) && f.kind == tooFew && !d.tally.recovered && d.shutOut > earning(d.tally.limit):
-		return theory{
+		t := theory{
 			check: CheckRefill, message: fmt.Sprintf("The allowance does not come back: a caller was still refused after %s.", d.shutOut.Duration().Round(100*time.Millisecond)),
 			hint: fmt.Sprintf("The count may never expire, or its period may be far longer than %s.", d.tally.limit.Per),
 		}
+		if !d.refusedAfterPause {
+			t.hint += " No caller paused, so each request may also be putting its return off."
+		}
+		return t
 	}
 	return d.symptomUnder(check, f.kind)
 }

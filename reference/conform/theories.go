@@ -201,7 +201,10 @@ func (d *diagnosis) algorithmTheories() (all []theory) {
 		counted.message = "Rejections put the refill off, so a client that keeps trying gets less than the limit."
 		counted.hint = droppedFractions + " Or rejections may be charged."
 	}
-	if !r.CountRejections && (l.Bucket == nil || !d.backWhileSending) { // Such a bucket gives that caller nothing.
+	// A fixed window is full by the time it refuses, unless costs differ. Such a bucket gives nothing
+	// to a caller that keeps sending. If no caller ever got back in, the count may just never expire.
+	matters := r.Algorithm != policies.FixedWindow || r.Cost.Attribute != ""
+	if !r.CountRejections && matters && d.tally.recovered && (l.Bucket == nil || !d.backWhileSending) {
 		all = append(all, counted)
 	}
 	for _, other := range []policies.Algorithm{policies.FixedWindow, policies.SlidingLog, policies.TokenBucket} {

@@ -24,11 +24,11 @@ var causes = map[string]string{
 	"remaining-before":   remainingHeader,
 	"limit-header-wrong": "header:[^ ]*Limit|header:RateLimit-Policy",
 
-	"retry-after":        "header:Retry-After|retry-after",
-	"retry-milliseconds": "header:Retry-After: .*milliseconds[.,]",
+	"retry-after": "header:Retry-After|retry-after",
 
 	"reset-remaining":          "header:[^ ]*Reset|header:RateLimit: In RateLimit, reset",
 	"reset-epoch-milliseconds": "header:[^ ]*Reset: .*milliseconds[.,]",
+	"reset-wrong-unit":         "header:.*: .*a wait(,| in [a-z]*[.,])|header:.*: .*milliseconds[.,]",
 	"reset-local-time":         "header:[^ ]*Reset: .*It is off by about 1h,",
 	"reset-is-next":            "header:.*write next in place of reset",
 	"window-milliseconds":      "header:RateLimit-Policy: .*It looks like milliseconds,",
