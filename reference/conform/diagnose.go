@@ -140,7 +140,7 @@ func (d *diagnosis) truthful(f fit, chosen func(*wire.Header) bool) (heard bool)
 	}
 	r := f.pass.reading
 	r.brief = false
-	p := d.run(r)
+	p := d.upTo(d.seen[len(d.seen)-1]).run(r)
 	for i, h := range p.format.Headers {
 		if !chosen(h) {
 			continue

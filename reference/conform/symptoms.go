@@ -88,7 +88,7 @@ func (d *diagnosis) symptom(check string, f *flaw) theory {
 			hint: fmt.Sprintf("The count may never expire, or its period may be far longer than %s.", d.tally.limit.Per),
 		}
 		if !d.refusedAfterPause {
-			t.hint += " No caller paused, so each request may also be putting its return off."
+			t.hint += " No caller paused, so each request may also be putting the reset off."
 		}
 		return t
 	}
