@@ -106,65 +106,53 @@ func (r *run) affectedHolders(rules []evidence.Rule) (all []evidence.Holders) {
 	return all
 }
 
-// A pooledCounter is one that only logs name.
-type pooledCounter struct {
-	limit int
-	key   reference.Key
-}
+// A ledger has the holder of each pooled counter of some limits, by Limit.ID and position.
+type ledger [][]*evidence.Loser
 
-// countersBy calls visit with each shape of the logs, and those of its pooled counters
-// that count by the attributes given.
-func (r *run) countersBy(by []string, visit func(*scenarios.Log, scenarios.Shape, []pooledCounter)) {
-	var used []pooledCounter
+// eachEntry calls visit with each shape of the logs and each of its counters in a ledger.
+// first marks the first of a shape's.
+func (r *run) eachEntry(all ledger, visit func(log *scenarios.Log, shape scenarios.Shape, entry **evidence.Loser, refused int64, first bool)) {
 	for i, bindings := range r.logs.bindings {
 		g := &r.loops[0].groups[i]
 		for j, b := range bindings {
-			k := &g.kinds[b.kind]
-			used = used[:0]
+			k, first := &g.kinds[b.kind], true
 			for n, t := range k.tables {
-				if l := k.ticket.Charges[n].Limit; l.Role == reference.Allowance && t.name == pooledName && slices.Equal(l.Rule.By, by) {
-					used = append(used, pooledCounter{l.ID, t.first + reference.Key(r.logs.positions[int(b.first)+n])})
+				if id, position := k.ticket.Charges[n].Limit.ID, r.logs.positions[int(b.first)+n]; all[id] != nil && t.pooled > 0 {
+					visit(g.Log, g.Log.Shapes[j], &all[id][position], r.tally.refusals[id].of(t.first+reference.Key(position)), first)
+					first = false
 				}
-			}
-			if len(used) > 0 {
-				visit(g.Log, g.Log.Shapes[j], used)
 			}
 		}
 	}
 }
 
 // losersBy adds up the counters of each holder, under all rules that count by the same.
+// It keeps no name of those that had no rejection, who may be millions.
 func (r *run) losersBy(by []string) (losers []evidence.Loser) {
-	holders, byName := make([][]*evidence.Loser, len(r.logs.pools)), map[string]*evidence.Loser{} // by Limit.ID and position
+	all, byName, limits := make(ledger, len(r.logs.pools)), map[string]*evidence.Loser{}, 0
 	for id, pool := range r.logs.pools {
 		if pool != nil && pool.limit.Role == reference.Allowance && slices.Equal(pool.limit.Rule.By, by) {
-			holders[id] = make([]*evidence.Loser, pool.pooled)
+			all[id], limits = make([]*evidence.Loser, pool.pooled), limits+1
 		}
 	}
-	for i, bindings := range r.logs.bindings {
-		g := &r.loops[0].groups[i]
-		for j, b := range bindings {
-			var holder *evidence.Loser
-			k := &g.kinds[b.kind]
-			for n, t := range k.tables {
-				id, position := k.ticket.Charges[n].Limit.ID, r.logs.positions[int(b.first)+n]
-				if holders[id] == nil || t.pooled == 0 {
-					continue
-				}
-				if holder = holders[id][position]; holder == nil {
-					name := holderName(g.Log, g.Log.Shapes[j], by)
-					holder = cmp.Or(byName[name], &evidence.Loser{Name: name})
-					holders[id][position], byName[name] = holder, holder
-					holder.Rejected += r.tally.refusals[id].of(t.first + reference.Key(position))
-				}
-			}
-			if holder != nil {
-				holder.Requests += int64(g.Log.Shapes[j].Requests)
-			}
+	r.eachEntry(all, func(log *scenarios.Log, shape scenarios.Shape, entry **evidence.Loser, refused int64, _ bool) {
+		if refused > 0 && *entry == nil {
+			name := holderName(log, shape, by)
+			*entry = cmp.Or(byName[name], &evidence.Loser{Name: name})
+			byName[name], (*entry).Rejected = *entry, (*entry).Rejected+refused
 		}
-	}
+	})
+	spared := &evidence.Loser{}
+	r.eachEntry(all, func(log *scenarios.Log, shape scenarios.Shape, entry **evidence.Loser, _ int64, first bool) {
+		if first && *entry == nil && limits > 1 { // Another of its counters may have refused it.
+			*entry = cmp.Or(byName[holderName(log, shape, by)], spared)
+		}
+		if first && *entry != nil {
+			(*entry).Requests += int64(shape.Requests)
+		}
+	})
 	for name, holder := range byName {
-		if name != "" && holder.Rejected > 0 {
+		if name != "" {
 			losers = append(losers, *holder)
 		}
 	}
