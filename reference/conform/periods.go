@@ -76,18 +76,16 @@ func (d *diagnosis) fittingPeriods() (fits []fit) {
 
 // fitPeriod returns the one cause that is a wrong period, if any fits.
 func (d *diagnosis) fitPeriod() []fit {
-	if d.tally.limit.Per.Month {
+	// Any long period fits a count that never expires, so only the target's own word sets them apart.
+	_, endless := d.tryPeriod(slices.Max(d.otherPeriods()))
+	if d.tally.limit.Per.Month || endless != nil && !d.toldLonger() {
 		return nil
 	}
 	fits, stated := d.witnessed(d.fittingPeriods(), statesTime)
 	if stated && len(fits) > 1 {
 		fits, _ = d.witnessed(fits, func(h *wire.Header) bool { return states(h, policies.QWindow) })
 	}
-	if len(fits) == 0 || !stated && !d.tally.recovered { // Nothing has shown any period.
-		return nil
-	}
-	// Any long period fits a count that never expires, so only the target's own word sets them apart.
-	if endless := fits[len(fits)-1].period == slices.Max(d.otherPeriods()); endless && (!stated || !d.toldLonger()) {
+	if len(fits) == 0 || !stated && (endless != nil || !d.tally.recovered) { // Nothing has shown any period.
 		return nil
 	}
 	cause := fits[len(fits)/2]
