@@ -40,7 +40,7 @@ for platform in ${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 w
 	mkdir -p "dist/$name"
 	go build -trimpath -ldflags '-s -w' -o "dist/$name/" ./cmd/limitrig
 	notices >"dist/$name/NOTICES.txt"
-	cp -R README.md docs "dist/$name/"
+	cp -R README.md CHANGELOG.md docs "dist/$name/"
 	tar -C dist -czf "dist/$name.tar.gz" "$name"
 done
 
