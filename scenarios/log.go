@@ -198,6 +198,11 @@ func (g *Group) Lacks(p *policies.Policy, r *policies.Rule) []string {
 	return slices.DeleteFunc(g.Log.Table.Lacks(p, r), func(name string) bool { return given[name] != "" })
 }
 
+// Doubts lists the other ways in which p may misread the group's log.
+func (g *Group) Doubts(p *policies.Policy) []replay.Doubt {
+	return g.Log.Table.Doubts(p, g.Under(p, g.Mix[0]).All())
+}
+
 // ends is the first whole second of the run after the last row.
 func (g *Group) ends(table *replay.Table, origin int64) time.Duration {
 	l := Log{origin: origin, from: micros(g.From), speed: float64(g.Replay.Speed)}

@@ -24,7 +24,7 @@ func Compare(ctx context.Context, s *scenarios.Scenario, all []*policies.Policy,
 		results = append(results, *r)
 	}
 	whole := results[0]
-	whole.Compared, whole.Checks, whole.Notes = results, []evidence.Check{}, nil
+	whole.Compared, whole.Checks, whole.Notes, whole.Caveats = results, []evidence.Check{}, nil, nil
 	var admitted []string
 	for _, r := range results {
 		for _, c := range r.Checks {
@@ -36,12 +36,17 @@ func Compare(ctx context.Context, s *scenarios.Scenario, all []*policies.Policy,
 		for _, note := range r.Notes {
 			whole.Notes = append(whole.Notes, r.PolicyName+": "+note)
 		}
+		for _, caveat := range r.Caveats {
+			if !slices.Contains(whole.Caveats, caveat) {
+				whole.Caveats = append(whole.Caveats, caveat)
+			}
+		}
 		whole.Partial = whole.Partial || r.Partial
 		admitted = append(admitted, english.Sprintf("%s admitted %d of %d", r.PolicyName, r.Totals.Admitted, r.Totals.Requests))
 	}
-	whole.Verdict, whole.Summary = verdict(whole.Checks), "On the same traffic, "+strings.Join(admitted, "; ")+"."+unread(whole.Logs)
+	whole.Verdict, whole.Summary = verdict(whole.Checks), "On the same traffic, "+strings.Join(admitted, "; ")+"."+unread(whole.Logs)+whole.Beware()
 	if i := slices.IndexFunc(results, func(r evidence.Result) bool { return r.Verdict == evidence.Inconclusive }); i >= 0 && whole.Verdict != evidence.Fail {
-		whole.Verdict, whole.Summary = evidence.Inconclusive, whole.Summary+" Under "+results[i].PolicyName+": "+results[i].Summary
+		whole.Verdict, whole.Summary = evidence.Inconclusive, whole.Summary+" Under "+results[i].PolicyName+": "+strings.TrimSuffix(results[i].Summary, results[i].Beware())
 	}
 	return &whole, nil
 }

@@ -104,7 +104,7 @@ func (p *plan) warnOfGaps(result *evidence.Result) {
 		}
 		for _, gap := range p.gaps[i] {
 			if notes == nil {
-				result.Summary += " Beware: " + GapWords(g.Name, gap) + "."
+				result.Caveats = append(result.Caveats, GapWords(g.Name, gap))
 			}
 			notes = append(notes, "WARNING: "+GapWords(g.Name, gap)+". "+p.gapRemedy(gap.Lacks[0]))
 		}

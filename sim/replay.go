@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -30,6 +31,7 @@ func (r *run) describeLogs(result *evidence.Result) {
 	if !r.brief {
 		result.Affected.Paths, result.Affected.Holders = r.affectedPaths(), r.affectedHolders(result.Rules)
 	}
+	r.warnOfDoubts(result)
 	if result.Totals.Requests == 0 {
 		return
 	}
@@ -37,6 +39,28 @@ func (r *run) describeLogs(result *evidence.Result) {
 	if !slices.ContainsFunc(result.Rules, evidence.Rule.Tried) {
 		result.Verdict, result.Summary = evidence.Inconclusive, "No rule could count these requests"+r.whyUntried(result.Rules)+", so the figures say nothing of the policy."
 	}
+}
+
+// warnOfDoubts gives the result a caveat for what the logs lack, and for each grave doubt.
+func (r *run) warnOfDoubts(result *evidence.Result) {
+	needers := lacking(result.Rules)
+	if delete(needers, serviceTime); len(needers) > 0 && slices.ContainsFunc(result.Rules, evidence.Rule.Tried) { // Or the verdict says so.
+		result.Caveats = append(result.Caveats, logHasNo(needers))
+	}
+	if r.brief {
+		return
+	}
+	for _, g := range r.logGroups() {
+		for _, doubt := range g.Doubts(r.engine.Policy) {
+			if result.Notes = append(result.Notes, "WARNING: "+doubt.Fact+". "+doubt.Remedy); !doubt.Slight {
+				result.Caveats = append(result.Caveats, doubt.Fact)
+			}
+		}
+	}
+}
+
+func logHasNo(needers map[string][]string) string {
+	return "the log has no " + strings.Join(slices.Sorted(maps.Keys(needers)), " and no ")
 }
 
 func (r *run) logGroups() []*scenarios.Group {
@@ -68,8 +92,8 @@ func lacking(rules []evidence.Rule) map[string][]string {
 }
 
 func (r *run) whyUntried(rules []evidence.Rule) string {
-	if names := slices.Sorted(maps.Keys(lacking(rules))); names != nil {
-		return " (the log has no " + strings.Join(names, " and no ") + ")"
+	if needers := lacking(rules); len(needers) > 0 {
+		return " (" + logHasNo(needers) + ")"
 	}
 	return " (none applies to them)"
 }
@@ -115,8 +139,8 @@ func (r *run) logNotes(rules []evidence.Rule) (notes []string) {
 		if len(names) > few {
 			names = append(names[:few-1:few-1], english.Sprintf("%d more rules", len(names)-few+1))
 		}
-		notes = append(notes, english.Sprintf("WARNING: no line of the log has the %s, so the figures of %s cannot be trusted. If a column holds it, give --column %s=COLUMN.",
-			name, strings.Join(names, ", "), name))
+		notes = append(notes, english.Sprintf("WARNING: no line of the log has the %s, so the figures of %s cannot be trusted. %s",
+			name, strings.Join(names, ", "), r.supply(name)))
 	}
 	for i := range r.loops[0].groups {
 		if g := &r.loops[0].groups[i]; g.Log != nil {
@@ -124,6 +148,19 @@ func (r *run) logNotes(rules []evidence.Rule) (notes []string) {
 		}
 	}
 	return notes
+}
+
+// supply says how to give the logs an attribute.
+func (r *run) supply(name string) string {
+	p, groups := r.engine.Policy, r.logGroups()
+	g := groups[slices.IndexFunc(groups, func(g *scenarios.Group) bool {
+		return slices.ContainsFunc(p.Rules, func(rule *policies.Rule) bool { return slices.Contains(g.Lacks(p, rule), name) })
+	})]
+	remedy := g.Log.Table.Remedy(name)
+	if i := slices.IndexFunc(p.Rules, func(rule *policies.Rule) bool { return rule.Cost.Attribute == name }); i >= 0 {
+		remedy += english.Sprintf(" If every request costs the same, give each rule that cost, as in --set %s.cost=%s.", p.Rules[i].Name, cmp.Or(p.Attributes[name].Default, "1"))
+	}
+	return remedy
 }
 
 func (r *run) notesOnLog(g *group) (notes []string) {

@@ -38,6 +38,7 @@ func (r *run) result() *evidence.Result {
 		r.describeLogs(result)
 	}
 	r.warnOfGaps(result)
+	result.Summary += result.Beware()
 	return result
 }
 

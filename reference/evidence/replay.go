@@ -3,6 +3,7 @@ package evidence
 import (
 	"math"
 	"strconv"
+	"strings"
 )
 
 // A Log is the account of one file that was replayed.
@@ -74,6 +75,14 @@ type Bin struct {
 
 // Tried reports whether the rule met requests, and had all that it needs of them.
 func (r Rule) Tried() bool { return r.Admitted+r.Rejected+r.Unenforced+r.Charged > 0 && r.Lacks == nil }
+
+// Beware returns the sentence that ends a summary with the caveats, if there are any.
+func (r *Result) Beware() string {
+	if r.Caveats == nil {
+		return ""
+	}
+	return " Beware: " + strings.Join(r.Caveats, "; ") + "."
+}
 
 // Percent writes a share to two decimals, and never rounds it to none or all.
 func Percent[N int | int64](part, whole N) string {

@@ -28,6 +28,8 @@ type Result struct {
 	Verdict Verdict `json:"verdict,omitempty"`
 	// Summary is the answer, in a sentence or two.
 	Summary string `json:"summary"`
+	// Caveats are the ways in which simulated traffic may not be what was meant. The summary ends with them.
+	Caveats []string `json:"caveats,omitempty"`
 	// Partial says that the run was stopped before its end.
 	Partial bool `json:"partial,omitempty"`
 

@@ -19,12 +19,7 @@ func (j *job) detect(head string) (*format, error) {
 	if tarMark := 257; len(head) > tarMark && strings.HasPrefix(head[tarMark:], "ustar") {
 		return nil, errors.New("it is a tar archive; unpack it, and give the logs that it holds")
 	}
-	var lines []string
-	for line := range strings.Lines(head) {
-		if lines = append(lines, trimLine(uncolour(line))); len(lines) == sampled {
-			break
-		}
-	}
+	lines := firstLines(head)
 	e := election{job: j, lines: lines}
 	for i := 0; i < len(lines) && e.most <= len(lines)/2; i++ {
 		e.consider(i)
@@ -36,6 +31,15 @@ func (j *job) detect(head string) (*format, error) {
 		return e.best, e.best.ofRequests().lacks(j.fields)
 	}
 	return nil, j.whyUnknown(head, e.nearest)
+}
+
+func firstLines(head string) (lines []string) {
+	for line := range strings.Lines(head) {
+		if lines = append(lines, trimLine(uncolour(line))); len(lines) == sampled {
+			break
+		}
+	}
+	return lines
 }
 
 // An election tries the formats that some lines show.

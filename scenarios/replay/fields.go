@@ -130,8 +130,11 @@ func (b *block) addRoute(line, key string) {
 	const shortestSecret = 8 // A shorter key would match innocent parts of paths.
 	target, _ := b.value(pathField, line)
 	method, path := splitTarget(target)
-	if own, _ := b.value(methodField, line); own != "" && isMethod(own) {
+	switch own, _ := b.value(methodField, line); {
+	case own != "" && isMethod(own):
 		method = own
+	case method == "" && len(own) < shortestSecret && !strings.Contains(own, " "):
+		method = own // So that a warning can show it.
 	}
 	if len(key) >= shortestSecret {
 		path = strings.ReplaceAll(path, key, "{key}")

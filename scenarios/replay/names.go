@@ -45,7 +45,7 @@ func (j *job) describeCallers(has map[string]bool) {
 	clients := interner{handles: make(map[string]int32, len(j.callers.texts)), texts: make([]string, 0, len(j.callers.texts))}
 	secrets := make([]interner, len(j.fields))
 	t := j.table
-	t.labels = map[attribute]string{}
+	t.labels, t.plans = map[attribute]string{}, map[string][]int32{}
 	t.Callers, t.attributes = make([]Caller, len(j.callers.texts)), make([][]attribute, len(j.callers.texts))
 	for i, text := range j.callers.texts {
 		t.Callers[i] = Caller{Client: None, Key: None}
@@ -56,7 +56,11 @@ func (j *job) describeCallers(has map[string]bool) {
 			field, value := int(tag/2), text[n+m:][:length]
 			text = text[n+m+len(value):]
 
-			name, shown := j.fields[field].name, value
+			name := j.fields[field].name
+			if name == policies.AttrPlan {
+				value = j.planNamed(value)
+			}
+			shown := value
 			if tag%2 == 1 || name == policies.AttrIdempotencyKey {
 				shown = fmt.Sprintf("<%s %d>", name, secrets[field].handle(value)+1)
 			}
@@ -70,6 +74,9 @@ func (j *job) describeCallers(has map[string]bool) {
 				value = shown
 			} else if shown != value {
 				t.labels[attribute{name, value}] = shown
+			}
+			if name == policies.AttrPlan {
+				t.plans[value] = append(t.plans[value], int32(i))
 			}
 			t.attributes[i], has[name] = append(t.attributes[i], attribute{name, value}), true
 		}

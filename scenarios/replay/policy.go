@@ -5,15 +5,18 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/limitrig/limitrig/policies"
 )
 
 // Union returns a policy for Read and Classes only, whose table serves all those
-// given. It is nil if they take something from different places in a request.
+// given. It is nil if they take something from different places in a request, or spell
+// a plan differently.
 func Union(all []*policies.Policy) *policies.Policy {
 	u := &policies.Policy{Attributes: map[string]policies.Source{}, Plans: map[string]map[string]policies.Change{}}
 	u.Identify.IP = all[0].Identify.IP
+	spellings := map[string]string{}
 	for _, p := range all {
 		u.Identify.Key, u.Idempotency = cmp.Or(u.Identify.Key, p.Identify.Key), cmp.Or(u.Idempotency, p.Idempotency)
 		if !reflect.DeepEqual(u.Identify.IP, p.Identify.IP) || p.Identify.Key != nil && *p.Identify.Key != *u.Identify.Key ||
@@ -25,6 +28,12 @@ func Union(all []*policies.Policy) *policies.Policy {
 				return nil
 			}
 			u.Attributes[name] = source
+		}
+		for plan := range p.Plans {
+			if spelt := cmp.Or(spellings[strings.ToLower(plan)], plan); spelt != plan && p != all[0] {
+				return nil
+			}
+			spellings[strings.ToLower(plan)] = plan
 		}
 		maps.Copy(u.Plans, p.Plans)
 		u.Rules, u.Exempt, u.Overrides = append(u.Rules, p.Rules...), append(u.Exempt, p.Exempt...), append(u.Overrides, p.Overrides...)
@@ -91,28 +100,5 @@ func countingBy(p *policies.Policy, attribute string) (matches []policies.Match)
 func mayMatch(matches []policies.Match, path string) bool {
 	return slices.ContainsFunc(matches, func(m policies.Match) bool {
 		return m.Paths == nil || slices.ContainsFunc(m.Paths, func(p policies.Pattern) bool { return p.Matches(path) })
-	})
-}
-
-// Lacks lists what a rule of p counts by or matches on, that has no default and that
-// no request has, such as "key" or "path". Such a rule is not properly tried.
-func (t *Table) Lacks(p *policies.Policy, r *policies.Rule) []string {
-	names := append(slices.Clone(r.By), r.Cost.Attribute)
-	for _, m := range r.Match {
-		names = slices.AppendSeq(names, maps.Keys(m.Where))
-		if m.Methods != nil {
-			names = append(names, policies.AttrMethod)
-		}
-		if m.Paths != nil {
-			names = append(names, policies.AttrPath)
-		}
-	}
-	if p.Identify.Key != nil && p.Identify.MissingKey == policies.MissingUnauthorized {
-		names = append(names, policies.AttrKey)
-	}
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		return name == "" || t.has[name] || p.Attributes[name].Default != "" ||
-			name == policies.AttrOrganisation && t.has[policies.AttrKey] || name == policies.AttrPlan && p.DefaultPlan != ""
 	})
 }

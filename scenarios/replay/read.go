@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -42,7 +43,7 @@ func Read(ctx context.Context, names []string, p *policies.Policy, options Optio
 	if err := checkNames(names); err != nil {
 		return nil, err
 	}
-	j := &job{Options: options, policy: p, fields: fields, table: &Table{}}
+	j := &job{Options: options, policy: p, fields: fields, plans: slices.Sorted(maps.Keys(p.Plans)), table: &Table{likely: map[string][]string{}}}
 	done := make(chan error, 1)
 	go func() { done <- j.run(ctx, names) }()
 	select {
@@ -84,6 +85,7 @@ type job struct {
 	Options
 	policy *policies.Policy
 	fields []field
+	plans  []string
 
 	blocks          []*block // one for each goroutine
 	table           *Table

@@ -49,7 +49,8 @@ func (j *job) readFile(ctx context.Context, input io.Reader) (File, error) {
 	if s.carry = []byte(head); err != nil || s.ended && strings.TrimSpace(head) == "" {
 		return File{Format: "empty"}, err
 	}
-	if s.format, err = j.detect(strings.Clone(head)); err != nil {
+	head = strings.Clone(head)
+	if s.format, err = j.detect(head); err != nil {
 		return File{}, err
 	}
 	if s.skip = s.format.skip; har {
@@ -65,6 +66,7 @@ func (j *job) readFile(ctx context.Context, input io.Reader) (File, error) {
 	if err := context.Cause(ctx); err != nil {
 		return File{}, err
 	}
+	j.noteLikely(s.format, head, s.found)
 	return s.finish()
 }
 

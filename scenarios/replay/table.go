@@ -31,6 +31,10 @@ type Table struct {
 	labels map[attribute]string
 	// has holds the attributes that some request has.
 	has map[string]bool
+	// likely lists, by attribute, the unread columns that seem to hold it.
+	likely map[string][]string
+	// plans lists the callers on each plan.
+	plans map[string][]int32
 }
 
 // A Row is one request.

@@ -28,7 +28,7 @@ func (s *search) conclude(r *evidence.Result) {
 			r.Best[f.path] = evidence.Value(f.value(s.lead.at[i]))
 		}
 	}
-	switch r.Summary, r.Notes = s.summary(r), append(s.notes(r.Partial), r.Notes...); {
+	switch r.Summary, r.Notes = s.summary(r)+r.Beware(), append(s.notes(r.Partial), r.Notes...); {
 	case r.Partial:
 		r.Verdict = evidence.Inconclusive
 	case s.lead.meets():
