@@ -2,6 +2,7 @@ package policies
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,6 +31,21 @@ func ParseSetting(argument string) (Setting, error) {
 	value, err := yamlfile.ParseArgument("--set "+argument, text)
 	return Setting{Path: strings.TrimSpace(path), Value: value, Text: strings.TrimSpace(text)}, err
 }
+
+// ParseSettings is ParseSetting for each argument.
+func ParseSettings(arguments []string) (parsed []Setting, _ error) {
+	for _, argument := range arguments {
+		setting, err := ParseSetting(argument)
+		if err != nil {
+			return nil, err
+		}
+		parsed = append(parsed, setting)
+	}
+	return parsed, nil
+}
+
+// ErrNoRule is in the error for a setting whose path begins with nothing that a policy has.
+var ErrNoRule = errors.New("there is no rule")
 
 // decodeWith applies the settings to tree, and decodes it.
 func decodeWith(tree *yamlfile.Node, settings []Setting) (*Policy, error) {
@@ -182,5 +198,5 @@ func checkSection(tree *yamlfile.Node, s Setting) error {
 		return s.Value.Place.Errorf("%s is not RULE.FIELD; the rules are: %s", yamlfile.Quote(s.Path), strings.Join(names, ", "))
 	}
 	remedy := cmp.Or(yamlfile.Guess(s.Path[:dot], names...), yamlfile.Guess(section, sections...), yamlfile.Suggest(s.Path[:dot], names))
-	return s.Value.Place.Errorf("there is no rule %s; %s", yamlfile.Quote(s.Path[:dot]), remedy)
+	return s.Value.Place.Errorf("%w %s; %s", ErrNoRule, yamlfile.Quote(s.Path[:dot]), remedy)
 }

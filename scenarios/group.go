@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"maps"
+	"strings"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/policies/yamlfile"
@@ -39,7 +40,12 @@ type Group struct {
 	// Log is set by ReadLogs for a group that replays.
 	Log  *Log
 	node *yamlfile.Node
+	// split says that the group is one plan's part of another.
+	split bool
 }
+
+// ClientNumber stands for the number of each client, in a value that a group fixes.
+const ClientNumber = "{n}"
 
 // Sending is what a request is, and what becomes of it behind the limiter.
 type Sending struct {
@@ -111,6 +117,13 @@ func (g *Group) CallerOf(k *Kind) policies.Caller {
 	c.Attributes = map[string]string{}
 	maps.Copy(c.Attributes, g.Attributes)
 	maps.Copy(c.Attributes, k.Attributes)
+	if g.split { // Each part counts its clients from the first.
+		apart := strings.NewReplacer(ClientNumber, g.Plan+"-"+ClientNumber)
+		c.Environment, c.SubAccount = apart.Replace(c.Environment), apart.Replace(c.SubAccount)
+		for name, value := range c.Attributes {
+			c.Attributes[name] = apart.Replace(value)
+		}
+	}
 	return c
 }
 

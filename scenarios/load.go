@@ -45,6 +45,10 @@ func Parse(source yamlfile.Source) (*Scenario, error) {
 	if n := cmp.Or(tree.Get("rules"), tree.Get("extends")); n != nil && tree.Get("traffic") == nil {
 		return nil, n.KeyPlace.Errorf("%q belongs in a policy, and a scenario is wanted here; name a scenario, and give this file with --policy", n.Key)
 	}
+	return decode(source, tree)
+}
+
+func decode(source yamlfile.Source, tree *yamlfile.Node) (*Scenario, error) {
 	s := &Scenario{
 		Name: source.Stem(), Start: Instant(defaultStart), Seed: 1,
 		Deployment: Deployment{Replicas: 1, Balance: RoundRobin},
@@ -73,7 +77,7 @@ func (s *Scenario) fillDefaults() error {
 	written := s.Traffic
 	s.Traffic = nil
 	for i, g := range written {
-		g.node, g.Name = s.tree.At("traffic").Item(i), cmp.Or(g.Name, fmt.Sprint("group-", i+1))
+		g.node, g.Name = s.tree.At("traffic").Item(i), cmp.Or(g.Name, unnamedGroup(i))
 		if err := g.fillDefaults(s.Duration); err != nil {
 			return err
 		}
@@ -151,7 +155,7 @@ func (g *Group) byPlan() (groups []*Group, _ error) {
 	for _, plan := range n.Children {
 		sum += g.Plans[plan.Key]
 		part := *g
-		part.Name, part.Plan, part.Plans = g.Name+"/"+plan.Key, plan.Key, nil
+		part.Name, part.Plan, part.Plans, part.split = g.Name+"/"+plan.Key, plan.Key, nil, true
 		if part.Clients = int(math.Round(float64(sum/total)*float64(g.Clients))) - dealt; part.Clients == 0 {
 			return nil, plan.Invalid("is less than one of the %d clients; raise the share or the clients", g.Clients)
 		}

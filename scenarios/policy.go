@@ -16,12 +16,7 @@ import (
 // nor are the rules that a built-in scenario expects.
 func (s *Scenario) LoadPolicy(ref string, settings ...policies.Setting) (p *policies.Policy, err error) {
 	own := ref == ""
-	if own {
-		p, err = s.loadOwn(settings)
-	} else {
-		p, err = policies.Load(ref, settings...)
-	}
-	if err != nil {
+	if p, err = s.loadUnchecked(ref, settings); err != nil {
 		return nil, err
 	}
 	for _, g := range s.Traffic {
@@ -38,23 +33,10 @@ func (s *Scenario) LoadPolicy(ref string, settings ...policies.Setting) (p *poli
 	return p, nil
 }
 
-// LoadPolicies is LoadPolicy for each of several that are to be compared, or for
-// the scenario's own if there are none.
-func (s *Scenario) LoadPolicies(refs []string, settings ...policies.Setting) (all []*policies.Policy, _ error) {
-	if len(refs) == 0 {
-		refs = []string{""}
+func (s *Scenario) loadUnchecked(ref string, settings []policies.Setting) (*policies.Policy, error) {
+	if ref != "" {
+		return policies.Load(ref, settings...)
 	}
-	for _, ref := range refs {
-		p, err := s.LoadPolicy(ref, settings...)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, p)
-	}
-	return all, nil
-}
-
-func (s *Scenario) loadOwn(settings []policies.Setting) (*policies.Policy, error) {
 	if s.Policy == "" {
 		return nil, s.tree.Errorf("the scenario names no policy; add a line such as policy: cos, or pass --policy")
 	}

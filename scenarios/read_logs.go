@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,7 +49,7 @@ func OfLogs(r Replay) (*Scenario, error) {
 		s.Name += fmt.Sprintf(" and %d more", len(r.Logs)-1)
 	}
 	r.Speed = 1
-	s.Traffic[0].Replay = &r
+	s.Traffic[0].Replay, s.flagged = &r, true
 	return s, nil
 }
 
@@ -68,26 +69,26 @@ func (s *Scenario) ReadLogs(ctx context.Context, stdin io.Reader, seed uint64, a
 	if !s.Replays() {
 		return s, nil
 	}
-	if union := replay.Union(all); union != nil {
+	if union := replay.Union(all); union != nil && !s.Varied {
 		return s.read(ctx, replay.Options{Stdin: stdin, Seed: seed}, union, all)
 	}
 	for _, name := range s.logFiles() {
 		if info, err := os.Stat(name); name == "-" || err == nil && !info.Mode().IsRegular() {
-			return nil, errors.New("the policies take a key, an address or an attribute from different places, so the log is read for each, and a pipe can be read only once; save it to a file")
+			return nil, errors.New("the runs differ in their scenario, or take a key, an address or an attribute from different places, so the log is read for each, and a pipe can be read only once; save it to a file")
 		}
 	}
 	each := map[*policies.Policy]*Scenario{}
 	for i, p := range all {
 		var err error
-		if each[p], err = s.read(ctx, replay.Options{Seed: seed}, p, all[i:i+1]); err != nil {
+		if each[p], err = s.For(p).read(ctx, replay.Options{Seed: seed}, p, all[i:i+1]); err != nil {
 			return nil, err
 		}
 	}
-	each[all[0]].variants = each
+	each[all[0]].variants, each[all[0]].Varied = each, s.Varied
 	return each[all[0]], nil
 }
 
-// For returns the scenario as ReadLogs read it for p.
+// For returns the scenario as Prepare and ReadLogs made it for p.
 func (s *Scenario) For(p *policies.Policy) *Scenario { return cmp.Or(s.variants[p], s) }
 
 func (s *Scenario) read(ctx context.Context, options replay.Options, reader *policies.Policy, all []*policies.Policy) (*Scenario, error) {
@@ -177,6 +178,8 @@ func (g *Group) completeReplay(dir string) error {
 	switch other := g.firstOf(strings.Fields(made)...); {
 	case other != nil:
 		return other.KeyPlace.Errorf("%q does not go with replay, as the log says who sends what and when; remove it, or put it in another group", other.Key)
+	case slices.ContainsFunc(slices.Collect(maps.Values(g.All())), func(value string) bool { return strings.Contains(value, ClientNumber) }):
+		return g.node.At("attributes").Errorf("%s does not go with replay; take each caller's value from the log, with columns", ClientNumber)
 	case g.pauses():
 		return g.node.At("client").Errorf("a client that pauses sets its own pace, and the log has one; choose a client that only retries")
 	case len(r.Logs) == 0:

@@ -32,12 +32,16 @@ type Scenario struct {
 	Expect     Expect     `yaml:"expect" doc:"What the result must be."`
 
 	// Builtin says that the scenario is one of Library's own.
-	Builtin   bool
+	Builtin bool
+	// Varied says that For gives scenarios that differ in their settings.
+	Varied    bool
 	file, dir string
 	tree      *yamlfile.Node
 	// openEnded says that Duration is a stand-in until the logs are read.
 	openEnded bool
-	variants  map[*policies.Policy]*Scenario
+	// flagged says that the scenario stands for --replay.
+	flagged  bool
+	variants map[*policies.Policy]*Scenario
 }
 
 // Clients is the number of clients in all groups.

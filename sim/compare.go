@@ -11,7 +11,7 @@ import (
 	"github.com/limitrig/limitrig/scenarios"
 )
 
-// Compare runs the same traffic under each of one or more policies. For several,
+// Compare runs a scenario, as s.For gives it, under each of one or more policies. For several,
 // the result has each one's under Compared, all their checks and notes, and the
 // counts of the first.
 func Compare(ctx context.Context, s *scenarios.Scenario, all []*policies.Policy, options Options) (*evidence.Result, error) {
@@ -34,21 +34,33 @@ func Compare(ctx context.Context, s *scenarios.Scenario, all []*policies.Policy,
 			}
 		}
 		for _, note := range r.Notes {
-			whole.Notes = append(whole.Notes, r.PolicyName+": "+note)
+			if slices.ContainsFunc(results, func(other evidence.Result) bool { return !slices.Contains(other.Notes, note) }) {
+				note = r.PolicyName + ": " + note
+			}
+			whole.Notes = addNew(whole.Notes, note)
 		}
 		for _, caveat := range r.Caveats {
-			if !slices.Contains(whole.Caveats, caveat) {
-				whole.Caveats = append(whole.Caveats, caveat)
-			}
+			whole.Caveats = addNew(whole.Caveats, caveat)
 		}
 		whole.Partial = whole.Partial || r.Partial
 		admitted = append(admitted, english.Sprintf("%s admitted %d of %d", r.PolicyName, r.Totals.Admitted, r.Totals.Requests))
 	}
-	whole.Verdict, whole.Summary = verdict(whole.Checks), "On the same traffic, "+strings.Join(admitted, "; ")+"."+unread(whole.Logs)+whole.Beware()
+	lead := "On the same traffic, "
+	if s.Varied {
+		lead = "Side by side, "
+	}
+	whole.Verdict, whole.Summary = verdict(whole.Checks), lead+strings.Join(admitted, "; ")+"."+unread(whole.Logs)+whole.Beware()
 	if i := slices.IndexFunc(results, func(r evidence.Result) bool { return r.Verdict == evidence.Inconclusive }); i >= 0 && whole.Verdict != evidence.Fail {
 		whole.Verdict, whole.Summary = evidence.Inconclusive, whole.Summary+" Under "+results[i].PolicyName+": "+strings.TrimSuffix(results[i].Summary, results[i].Beware())
 	}
 	return &whole, nil
+}
+
+func addNew(texts []string, text string) []string {
+	if slices.Contains(texts, text) {
+		return texts
+	}
+	return append(texts, text)
 }
 
 // distinctlyNamed numbers the policies that share a name.

@@ -16,7 +16,7 @@ type counters struct {
 	limit *reference.Limit
 	name  string
 	grid
-	// group is the first that uses them, and shared says that two clients use one.
+	// group is the first that uses them, or the largest if each client has one, and shared says that two clients use one.
 	group  *scenarios.Group
 	shared bool
 	// spent says that some request spends them. The peak follows the first few.
@@ -54,12 +54,15 @@ func (p *plan) find(c *reference.Charge, group int) *counters {
 		found = &counters{limit: c.Limit, name: c.Name, group: g}
 		if strings.Contains(c.Name, forgedMark) {
 			found.grid = grid{perClient: g.Spoof, perAlias: 1}
-		} else if strings.Contains(c.Name, ownMark(group)) {
+		} else if strings.Contains(c.Name, ownMark(group)) || strings.Contains(c.Name, numberMark) {
 			found.perClient = 1
 		}
 		p.named[name], p.counters[c.Limit.ID] = found, append(p.counters[c.Limit.ID], found)
 	}
 	found.shared = found.shared || found.group != g || found.perClient == 0 && g.Clients > 1
+	if found.perClient > 0 && g.Clients > found.group.Clients {
+		found.group = g
+	}
 	found.spent = found.spent || spendsAllowance(c)
 	return found
 }

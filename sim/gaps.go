@@ -114,7 +114,7 @@ func (p *plan) warnOfGaps(result *evidence.Result) {
 
 func (p *plan) gapRemedy(attribute string) string {
 	if _, own := p.engine.Policy.Attributes[attribute]; own {
-		return english.Sprintf(`Give it attributes: {%s: VALUE}, or {%[1]s: ""} if it is meant to have none.`, attribute)
+		return english.Sprintf(`Give it attributes: {%s: VALUE}, where "user-{n}" gives each client its own, or {%[1]s: ""} if it is meant to have none.`, attribute)
 	}
 	return english.Sprintf("Give it %s: VALUE.", attribute)
 }

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"net/http"
+	"strings"
 
 	"github.com/limitrig/limitrig/policies"
 	"github.com/limitrig/limitrig/policies/yamlfile"
@@ -55,7 +55,7 @@ func (p *plan) match(r reference.Request) matched {
 }
 
 // No real value holds control characters, so no override or match names these.
-const forgedMark = "\x03"
+const forgedMark, numberMark = "\x03", "\x05"
 
 func ownMark(group int) string { return fmt.Sprint("\x01", group, "\x02") }
 
@@ -127,7 +127,9 @@ func request(g *scenarios.Group, k *scenarios.Kind, p *policies.Policy, own stri
 		}
 	}
 	r := wire.ReadRequest(p, &http.Request{Method: string(k.Request.Method), URL: &k.Request.URL}, nil)
-	maps.Copy(r.Attributes, caller.All())
+	for name, value := range caller.All() {
+		r.Attributes[name] = strings.ReplaceAll(value, scenarios.ClientNumber, numberMark)
+	}
 	r.Attributes[policies.AttrIdempotencyKey], r.InvalidKey = k.IdempotencyKey, k.Credentials == scenarios.Invalid
 	return r
 }

@@ -200,7 +200,7 @@ func TestSeveralRuns(t *testing.T) {
 
 func TestPoliciesMeetTheSameTraffic(t *testing.T) {
 	s := written(t, strings.Replace(randomTraffic, "rate: 5/s", "rate: 15/s, client: full-jitter", 1)+"\nexpect: {rejected: 0}")
-	all, err := s.scenario.LoadPolicies([]string{"causeloop", "causeloop-redis", "causeloop"})
+	_, all, err := s.scenario.Prepare([]string{"causeloop", "causeloop-redis", "causeloop"}, nil)
 	check(t, err)
 	r, err := Compare(t.Context(), s.scenario, all, Options{})
 	check(t, err)

@@ -132,7 +132,7 @@ func (f *attackFlags) loadPolicy(cmd *cobra.Command, ref string) (*policies.Poli
 	if !cmd.Flags().Changed("scenario") {
 		return f.settings.load(ref)
 	}
-	parsed, err := f.parse()
+	parsed, err := policies.ParseSettings(f.settings)
 	if err == nil {
 		f.load.config.Scenario, err = scenarios.Load(f.load.scenario)
 	}

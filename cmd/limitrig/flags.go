@@ -39,20 +39,9 @@ func (s *settings) addFlag(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar((*[]string)(s), "set", nil, "override a value of the policy, as `RULE.FIELD=VALUE`; may be repeated")
 }
 
-func (s settings) parse() (parsed []policies.Setting, _ error) {
-	for _, argument := range s {
-		setting, err := policies.ParseSetting(argument)
-		if err != nil {
-			return nil, err
-		}
-		parsed = append(parsed, setting)
-	}
-	return parsed, nil
-}
-
 // load reads a policy and applies the settings.
 func (s settings) load(ref string) (*policies.Policy, error) {
-	parsed, err := s.parse()
+	parsed, err := policies.ParseSettings(s)
 	if err != nil {
 		return nil, err
 	}

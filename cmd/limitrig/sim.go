@@ -18,10 +18,7 @@ import (
 	"github.com/limitrig/limitrig/sim"
 )
 
-const (
-	maxCompared = 8
-	maxRuns     = 1000
-)
+const maxRuns = 1000
 
 type simFlags struct {
 	outputs
@@ -39,6 +36,7 @@ func newSim() *cobra.Command {
 		Short: "Run a scenario or an access log on a virtual clock",
 		Example: `  limitrig sim boundary-burst --report report.html
   limitrig sim boundary-burst --set organisation.algorithm=sliding-log
+  limitrig sim replica-multiplier --set deployment.replicas=3,4,5
   limitrig sim sliding-edge --policy causeloop --policy causeloop-redis
   limitrig sim retry-storm --runs 20
   limitrig sim --policy policy.yaml --replay access.log*`,
@@ -46,6 +44,7 @@ func newSim() *cobra.Command {
 	}
 	f.addFlags(cmd)
 	f.addFlag(cmd)
+	cmd.Flags().Lookup("set").Usage = "override a value of the policy or the scenario, as `RULE.FIELD=VALUE`, GROUP.FIELD=VALUE or deployment.FIELD=VALUE; list values to compare them; may be repeated"
 	cmd.Flags().StringArrayVar(&f.policies, "policy", nil, "run under this `POLICY` instead of the scenario's own; repeat it to compare")
 	cmd.Flags().StringVar(&f.store, "store", "memory", "keep the counters in memory, miniredis or redis://...")
 	f.addTraffic(cmd)
@@ -86,26 +85,26 @@ func (f *simFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	for _, argument := range f.settings {
+		if warning := scenarios.MayBeList(argument); warning != "" {
+			result.Notes = append(result.Notes, warning)
+		}
+	}
 	return f.deliver(cmd, result)
 }
 
 // loadScenario also returns the policies to run it under.
 func (f *simFlags) loadScenario(cmd *cobra.Command, args []string) (s *scenarios.Scenario, all []*policies.Policy, err error) {
-	settings, err := f.parse()
-	if err != nil {
-		return nil, nil, err
+	if len(f.policies) > scenarios.MaxCompared {
+		return nil, nil, fmt.Errorf("--policy is given %d times; compare at most %d", len(f.policies), scenarios.MaxCompared)
 	}
 	if s, err = f.loadTraffic(cmd, args); err != nil {
 		return nil, nil, err
 	}
-	all, err = s.LoadPolicies(f.policies, settings...)
-	return s, all, err
+	return s.Prepare(f.policies, f.settings)
 }
 
 func (f *simFlags) checkSim(inputs []string) error {
-	if len(f.policies) > maxCompared {
-		return fmt.Errorf("--policy is given %d times; compare at most %d", len(f.policies), maxCompared)
-	}
 	if guess := yamlfile.Guess(f.store, "memory", "miniredis"); guess != "" && f.store != "memory" && f.store != "miniredis" {
 		return fmt.Errorf("--store: %q is not a store; %s", f.store, guess)
 	}

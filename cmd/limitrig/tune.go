@@ -88,7 +88,7 @@ func (f *tuneFlags) configure(cmd *cobra.Command, args []string) error {
 	if f.scenario != "" {
 		names = []string{f.scenario}
 	}
-	settings, err := f.parse()
+	settings, err := policies.ParseSettings(f.settings)
 	if err == nil {
 		c.Scenario, err = f.loadTraffic(cmd, names)
 	}

@@ -6,6 +6,7 @@ package yamlfile
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -129,6 +130,18 @@ func (n *Node) Clone() *Node {
 // Marshal writes n as a YAML document.
 func (n *Node) Marshal() ([]byte, error) {
 	return yaml.Dump(n.toYAML(), yaml.WithV4Defaults(), yaml.WithLineWidth(-1))
+}
+
+// Inline writes n on one line, for a label.
+func (n *Node) Inline() string {
+	var parts []string
+	for _, c := range n.Children {
+		if parts = append(parts, c.Inline()); n.Kind == Map {
+			parts[len(parts)-1] = c.Key + ": " + parts[len(parts)-1]
+		}
+	}
+	inside := strings.Join(parts, ", ")
+	return [...]string{Null: "null", Scalar: n.Text, List: "[" + inside + "]", Map: "{" + inside + "}"}[n.Kind]
 }
 
 func (n *Node) toYAML() *yaml.Node {

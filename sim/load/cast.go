@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/limitrig/limitrig/policies"
@@ -48,6 +49,8 @@ type numbering struct{ first, step int }
 type numberer struct {
 	last  int
 	fixed map[string]int
+	// most is, for a value that differs by client, the most clients of any group that has it.
+	most map[string]int
 }
 
 func (n *numberer) take(value string, clients, each int) numbering {
@@ -56,10 +59,21 @@ func (n *numberer) take(value string, clients, each int) numbering {
 		return numbering{n.last - clients*each + 1, each}
 	}
 	if n.fixed[value] == 0 {
-		n.last++
-		n.fixed[value] = n.last
+		n.fixed[value] = n.last + 1
+		n.last += max(n.most[value], 1)
 	}
-	return numbering{first: n.fixed[value]}
+	return numbering{n.fixed[value], min(n.most[value], 1)}
+}
+
+// numberedOwners is numberer.most for keys.
+func numberedOwners(groups []*scenarios.Group) map[string]int {
+	most := map[string]int{}
+	for _, g := range groups {
+		if owner := cmp.Or(g.Organisation, g.Key); strings.Contains(owner, scenarios.ClientNumber) {
+			most[owner] = max(most[owner], g.Clients)
+		}
+	}
+	return most
 }
 
 func (p *Plan) planScenario() error {
@@ -68,7 +82,7 @@ func (p *Plan) planScenario() error {
 	if err := p.adapt(); err != nil {
 		return err
 	}
-	keys, addresses := numberer{fixed: map[string]int{}}, numberer{fixed: map[string]int{}}
+	keys, addresses := numberer{fixed: map[string]int{}, most: numberedOwners(p.Scenario.Traffic)}, numberer{fixed: map[string]int{}}
 	var requests float64
 	p.targets = nil
 	prefix := p.pathPrefix()
@@ -188,6 +202,8 @@ func (r *role) order(of part) attack.Order {
 	o.Key, o.Address = r.key.first+of.client*r.key.step, r.address.first+of.client*r.address.step+of.alias
 	if r.Log != nil {
 		r.fromLog(&o, of)
+	} else {
+		o.Attributes = numbered(o.Attributes, of.client)
 	}
 	if o.Target != nil && !strings.HasPrefix(o.Target.Path, r.prefix) {
 		before := &url.URL{Path: strings.TrimSuffix(r.prefix, "/")}
@@ -195,4 +211,16 @@ func (r *role) order(of part) attack.Order {
 	}
 	o.Identity = r.identities[(o.Key-1)%len(r.identities)]
 	return o
+}
+
+// numbered returns the attributes of one client, and copies them only if some are its own.
+func numbered(attributes map[string]string, client int) map[string]string {
+	own := attributes
+	for name, value := range attributes {
+		if strings.Contains(value, scenarios.ClientNumber) {
+			own = maps.Clone(own)
+			own[name] = strings.ReplaceAll(value, scenarios.ClientNumber, strconv.Itoa(client+1))
+		}
+	}
+	return own
 }
