@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
 )
 
@@ -57,7 +58,7 @@ func (r *run) conclude() *Result {
 	return result
 }
 
-// choose picks the rule to write down, and records what stays in doubt.
+// choose picks the rule to write down, or nil, and records what stays in doubt.
 func (r *run) choose() *finding {
 	full, stalled := r.history(r.lanes, true), r.stalled > 0
 	if !r.field.settled(stalled) {
@@ -74,21 +75,52 @@ func (r *run) choose() *finding {
 	}
 	samples := r.sampleHeaders(full)
 	found := &finding{group: groups[0], rule: r.field.roundest(groups[0], statedNumbers(samples)), body: r.readBody(full)}
-	if r.doubts == nil && r.field.refutesRule(found.rule) {
+	refuted := !r.contradicted && (r.field.refutesRule(found.rule) || r.assumed > 0 && r.refutesStrictly(found.rule))
+	if r.doubts == nil && refuted {
 		r.doubt("No round value in the measured range fits all that was seen.")
 	}
 	if r.doubts != nil {
-		r.noteHoldUps(full)
+		r.noteHoldUps(r.evidence())
+	}
+	if r.assumed > 0 {
+		r.note("Admitted requests took about %s and refused ones %s, so the ranges assume that the limiter decided each within %s of its sending, before the backend's work.",
+			rough(r.timed().admissions.percentile(50)), rough(r.timed().refusals.percentile(50)), rough(r.assumed))
+	}
+	if refuted || found.group.vague() || r.contradicted && found.group.hull.period.width() > widest {
+		r.doubt("%s", r.counts())
+		return nil
 	}
 	found.align, found.whyAlign = r.alignment(found, full)
 	if r.contradicted { // No rule fits the responses, so no header can be held to one.
 		return found
 	}
 	found.headers = r.readHeaders(found, full, samples)
-	l := slices.MaxFunc(r.lanes, func(a, b *lane) int { return int(a.admitted(math.MaxInt64) - b.admitted(math.MaxInt64)) })
+	l := r.busiest()
 	r.note("One caller was admitted %d requests in %s; a further limit above that would not have shown.",
-		l.admitted(math.MaxInt64), (l.waves[len(l.waves)-1].at() - l.waves[0].at()).Duration().Round(time.Second))
+		l.admitted(math.MaxInt64), l.lasted().Duration().Round(time.Second))
 	return found
+}
+
+// refutesStrictly assumes nothing of when admissions were decided.
+func (r *run) refutesStrictly(c candidate) bool {
+	return conform.Broken(c.policy(), r.history(r.lanes, false), r.field.optionsFor(c.shape))
+}
+
+func (r *run) busiest() *lane {
+	return slices.MaxFunc(r.lanes, func(a, b *lane) int { return int(a.admitted(math.MaxInt64) - b.admitted(math.MaxInt64)) })
+}
+
+func (l *lane) lasted() micros { return l.waves[len(l.waves)-1].at() - l.waves[0].at() }
+
+// counts says what was seen, in place of a guess.
+func (r *run) counts() string {
+	l, refused := r.busiest(), int64(0)
+	for _, w := range l.waves {
+		refused += w.refused
+	}
+	return fmt.Sprintf("The evidence is too loose for a guess. One caller was admitted %d requests in %s, at most %d in a row, and refused %d with status %d. "+
+		"Write the policy by hand from the limiter's settings, and try it with attack.",
+		l.admitted(math.MaxInt64), rough(l.lasted()), slices.Max(append([]int64{1}, l.drains...)), refused, r.refusal)
 }
 
 func (r *run) remedy() string {
@@ -98,7 +130,7 @@ func (r *run) remedy() string {
 	case r.stalled < longPatience:
 		return " More time or requests may settle it: raise --max-duration or --budget, or use --mint."
 	}
-	return fmt.Sprintf(" Further probes did not help; a request places an instant only to within %s here.", r.blur())
+	return fmt.Sprintf(" Further probes did not help; a request places an instant only to within %s here. Try from nearer the target, or on a URL that answers sooner.", rough(r.blur()))
 }
 
 // noteHoldUps explains a doubt by the answers that came late, if there were several.
@@ -160,10 +192,10 @@ func (r *run) contradiction(history *evidence.History) string {
 		})
 	})
 	if i == len(history.Exchanges) || history.Exchanges[i].Status != http.StatusTooManyRequests {
-		return none + " The rule below held until the last probes."
+		return none + " One rule held until the last probes."
 	}
 	x := history.Exchanges[i]
 	l := r.lanes[slices.IndexFunc(history.Identities, func(id evidence.Identity) bool { return id.Label == x.Identity })]
-	return fmt.Sprintf("A second limit was glimpsed: a caller was refused, though the rule below had room, after %d requests were admitted in %s. "+
+	return fmt.Sprintf("A second limit was glimpsed: a caller was refused, though the rule that had held till then had room, after %d requests were admitted in %s. "+
 		"A lock-out, or other traffic on the counter, would look the same.", l.admitted(x.Sent), x.Sent-l.waves[0].exchanges[0].Sent)
 }

@@ -14,6 +14,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/limitrig/limitrig/policies"
+	"github.com/limitrig/limitrig/reference/conform"
 	"github.com/limitrig/limitrig/reference/evidence"
 	"github.com/limitrig/limitrig/sim/attack"
 )
@@ -66,6 +67,9 @@ type run struct {
 	lanes []*lane
 	// field holds the rules that the evidence leaves, or is nil before there is any.
 	field *field
+	// opened is what was admitted before the first refusal. Behind a slow backend
+	// that may have taken several windows.
+	opened int64
 	// reached is the largest drain that the field has been told of, and likely the capacities.
 	reached int64
 	likely  []int64
@@ -77,6 +81,8 @@ type run struct {
 	stalled int
 	// thought is how long the latest round took to plan.
 	thought micros
+	// assumed is how soon the evidence takes slow admissions to be decided, or 0.
+	assumed micros
 	// doubts make the result inconclusive, and notes do not.
 	doubts, notes []string
 }
@@ -86,6 +92,7 @@ type run struct {
 func (p *Plan) Run(ctx context.Context) *Result {
 	start, finish := p.client.Open()
 	r := &run{traffic: &traffic{Plan: p, start: start}, parent: ctx, random: rand.New(rand.NewPCG(1, 1))}
+	r.timing.slack = evidence.FromDuration(conform.DefaultTolerance)
 	ctx, cancel := context.WithTimeoutCause(ctx, p.MaxDuration, attack.OutOfTime(p.MaxDuration))
 	defer cancel()
 	r.ctx, r.stop = context.WithCancelCause(ctx)

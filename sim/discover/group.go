@@ -33,6 +33,12 @@ func (g *group) aligned() bool {
 	return !slices.ContainsFunc(g.families, func(fam *family) bool { return fam.align != g.families[0].align })
 }
 
+// vague reports ranges so wide that a rule from them may be off by over half. The
+// checker only bounds, so their far ends hold rules that are nothing like the counts.
+func (g *group) vague() bool {
+	return g.hull.period.hi > 2*g.hull.period.lo || g.hull.capacity.hi > 2*g.hull.capacity.lo
+}
+
 // settled reports that one rule is left, near enough to write down: its period
 // within 2%, or within 8% if probes have stopped helping.
 func (f *field) settled(stalled bool) bool {

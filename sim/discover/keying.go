@@ -128,22 +128,26 @@ func (r *run) votes() int { return 1 + int(min(r.largestDrain()/3, 1)) }
 // apart reports whether other callers are admitted while the drained one is not.
 // A window may end during one trial, so it takes several that agree.
 func (r *run) apart(drained *lane, votes int, other func() attack.Caller) bool {
-	n := int(max(min(r.largestDrain()/3, int64(2+2*r.drainWidth())), 1))
+	n := int(max(min(r.largestDrain()/3, int64(2+2*r.drainWidth()), maxWidth), 1))
 	all := slices.Clone(drained.waves) // as they stand if the counter is shared
 	yes, no := 0, 0
 	for yes < votes && no < votes && r.live() {
 		before := len(drained.waves)
-		r.drain(drained)
+		r.spend(drained, r.drainSize(), false)
 		theirs := &lane{caller: other()}
-		admitted := r.wave(theirs, n).admitted
-		all = slices.Concat(all, drained.waves[before:], theirs.waves)
-		before = len(drained.waves)
-		if admitted > r.wave(drained, n).admitted+int64(n/3) {
+		r.fly(theirs, n)
+		last := len(drained.waves) + len(drained.flights)
+		r.fly(drained, n)
+		r.land(theirs)
+		if r.land(drained); !r.live() {
+			break
+		}
+		if theirs.waves[0].admitted > drained.waves[last].admitted+int64(n/3) {
 			yes++
 		} else {
 			no++
 		}
-		all = append(all, drained.waves[before:]...)
+		all = slices.Concat(all, drained.waves[before:last], theirs.waves, drained.waves[last:])
 	}
 	if yes < votes {
 		drained.waves = all

@@ -1,7 +1,6 @@
 package discover
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -51,9 +50,17 @@ func (r *run) open() *lane {
 			r.doubt("No limit was seen within the budget: %d requests were admitted in %s, and none refused. Raise --budget to look for a higher one.",
 				r.totals.Admitted, r.now())
 		}
+		if trip := r.trip(); r.drainWidth() == maxWidth && trip >= 2*r.timed().slack {
+			r.doubt("Answers take %s, so %d requests in flight cannot meet a limit above %.0f a second; for that, use a URL that answers sooner.",
+				rough(trip), maxWidth, maxWidth/trip.Seconds())
+		}
 		return nil
 	}
-	if r.largest, l.drains = r.totals.Admitted, []int64{r.totals.Admitted}; r.queues(l) {
+	if r.opened = r.totals.Admitted; r.prompt() == 0 {
+		r.largest, l.drains = r.opened, []int64{r.opened}
+		return l
+	}
+	if r.largest = l.widest(); r.holds(l) {
 		return nil
 	}
 	return l
@@ -97,27 +104,6 @@ func (r *run) learnStatus(l *lane, exchanges []*evidence.Exchange) []*evidence.E
 		r.refusal = exchanges[i].Status
 	}
 	return again
-}
-
-// queues reports, as a doubt, that a drained counter holds requests back where it
-// could refuse them. A backend that is only slow is slow from the start.
-func (r *run) queues(l *lane) bool {
-	const singles = 5
-	first, full := l.waves[0].exchanges[0], slices.MaxFunc(l.waves, func(a, b wave) int { return int(a.admitted - b.admitted) })
-	slow, began := 5*(first.Received-first.Sent)+10*millisecond, micros(0)
-	for i := range singles {
-		if r.trip() < slow {
-			return false
-		}
-		w := r.wave(l, 1)
-		if w.admitted == 0 || i > 0 && w.exchanges[0].Received-w.exchanges[0].Sent < slow {
-			return false
-		}
-		began = cmp.Or(began, r.now())
-	}
-	r.doubt("The target queues requests, as nginx does without nodelay: it takes at least %d sent at once, and answers about one every %s. "+
-		"A queue hides when each was decided, so write this policy by hand, from: limitrig show nginx-queue", full.admitted, (r.now()-began)/(singles-1))
-	return true
 }
 
 // awaitRecovery polls a drained counter, at steps that grow with the wait, and
@@ -169,14 +155,12 @@ func statedWait(l *lane) micros {
 // rejections count.
 func (r *run) press(l *lane, until micros, enough <-chan struct{}) {
 	most, gap := min(int64(r.Budget)/6, 40*r.largestDrain()+200), 50*millisecond
-	for sent, filed := int64(0), len(l.waves); sent < most && r.live(); {
-		if r.spend(l, most-sent, false) > 0 {
+	defer r.land(l)
+	for most += l.sent; l.sent < most && r.live(); {
+		if r.spend(l, most-l.sent, false) > 0 {
 			gap = max(gap*5/6, 20*millisecond)
 		} else {
 			gap = gap * 3 / 2
-		}
-		for ; filed < len(l.waves); filed++ {
-			sent += int64(len(l.waves[filed].exchanges))
 		}
 		next := r.now() + gap
 		if next > until && !r.outlasts(next, enough) {

@@ -22,6 +22,11 @@ func (r *run) nextScripts() []*script {
 			return looks
 		}
 	}
+	if groups := r.field.groups(); len(groups) == 1 && !groups[0].bucket() && groups[0].hull.capacity.width() > 0 && r.stalled%2 == 1 {
+		if s := r.countOut(st, groups[0]); s.steps[len(s.steps)-1].at < st.end {
+			return []*script{s}
+		}
+	}
 	if r.stalled == 2 || r.stalled == 4 {
 		if s := r.survey(st); s.steps[len(s.steps)-1].at < st.end {
 			return []*script{s}
@@ -102,6 +107,9 @@ func (r *run) setStage() *stage {
 	width := min(1+int64(lead*r.trip()/typical.token()), typical.amount.Capacity()+1)
 	r.setWidth(int(width))
 	st.pace = r.trip() / micros(r.drainWidth())
+	if typical.amount.Capacity() > maxWidth { // The drain has to wait for answers.
+		st.pace = max(st.pace, r.timed().admissions.percentile(50)/maxWidth)
+	}
 	return st
 }
 
@@ -154,6 +162,25 @@ func (r *run) closeLooks(st *stage, fam *family) (looks []*script) {
 	return looks
 }
 
+// countOut spends the least that a rested window can hold, and then goes on one at
+// a time, so that nothing overlaps the first refusal.
+func (r *run) countOut(st *stage, g *group) *script {
+	const mostSingles = 8
+	at, capacity := st.begin, g.hull.capacity
+	if !r.keying.minted {
+		if at += g.hull.period.hi + st.blur; g.algorithm == policies.SlidingCounter {
+			at += g.hull.period.hi
+		}
+	}
+	s := &script{steps: []step{{at: at, most: capacity.lo}}}
+	at += micros(capacity.lo)*st.pace + 4*r.trip()
+	for range min(capacity.hi-capacity.lo+1, mostSingles) {
+		at += 2 * r.trip()
+		s.steps = append(s.steps, step{at: at, most: 1})
+	}
+	return s
+}
+
 // survey is a probe that trusts no twin, for when theirs have not helped: a full
 // rest, one request, and then drains from part way through a window to its second end.
 func (r *run) survey(st *stage) *script {
@@ -195,6 +222,7 @@ func (r *run) perform(scripts []*script) {
 }
 
 func (r *run) playScript(l *lane, s *script) {
+	defer r.land(l)
 	for _, next := range s.steps {
 		if r.sleepUntil(next.at); r.spend(l, next.most, next.onward) > 0 && next.final {
 			return

@@ -40,6 +40,12 @@ func (r *run) reach() reach {
 		within.ceiling, within.thorough = largest+1+largest/8, largest > r.reached
 		within.likely = append(within.likely, largest+1)
 	}
+	if r.opened > largest {
+		within.ceiling, within.likely = max(within.ceiling, r.opened), append(within.likely, r.opened)
+		if !r.keying.minted {
+			within.ceiling, within.likely = r.opened+1+r.opened/8, append(within.likely, r.opened+1)
+		}
+	}
 	// A drain that met the end of a window got more than the capacity. What was refuted at
 	// that figure may yet hold at one that comes up later.
 	within.thorough = within.thorough || slices.ContainsFunc(within.likely, func(n int64) bool { return !slices.Contains(r.likely, n) })

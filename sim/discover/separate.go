@@ -44,13 +44,14 @@ func (r *run) finished(early bool) bool {
 func (r *run) narrow() bool {
 	next := r.field
 	if next == nil {
-		steady := r.Options
-		steady.Steady = true // Or else one stall would leave a sliding counter that nothing can refute.
-		next = newField(r.parent, steady)
+		next = r.wholeField()
 	}
 	next = r.narrowed(next)
 	for next.empty() && r.restUncovers() {
 		next = r.narrowed(next)
+	}
+	if next.empty() && r.loosen() {
+		next = r.narrowed(r.wholeField())
 	}
 	if next.empty() && next.options.Tolerance <= r.Tolerance {
 		coarse := r.Options
@@ -67,9 +68,15 @@ func (r *run) narrow() bool {
 	return true
 }
 
+func (r *run) wholeField() *field {
+	steady := r.Options
+	steady.Steady = true // Or else one stall would leave a sliding counter that nothing can refute.
+	return newField(r.parent, steady)
+}
+
 func (r *run) narrowed(f *field) *field {
 	next := f.clone()
-	next.narrow(r.history(r.lanes, false), r.reach())
+	next.narrow(r.evidence(), r.reach())
 	return next
 }
 

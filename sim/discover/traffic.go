@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"net/http"
 	"slices"
 	"sync"
@@ -25,18 +26,20 @@ type traffic struct {
 	ctx   context.Context
 	stop  context.CancelCauseFunc
 	start time.Time
-	// usual is the status of an admitted request, and refusal that of a rejected one.
-	usual, refusal int
+	statuses
 
 	mu       sync.Mutex
 	totals   evidence.Totals
 	troubles attack.Troubles
-	trips    []micros // of the latest admissions
+	timing   timing
 	// width is how many requests in flight it takes to drain the counter.
 	width int
 	// largest is the most that one drain was admitted.
 	largest int64
 }
+
+// statuses are those of an admitted request and of a rejected one.
+type statuses struct{ usual, refusal int }
 
 // A lane is the requests that met one counter.
 type lane struct {
@@ -44,6 +47,10 @@ type lane struct {
 	// fresh says that the counter was new at the first of them.
 	fresh bool
 	waves []wave
+	// flights are yet to join the waves. sent counts the requests of all flights, and used is when the last was decided.
+	flights []*flight
+	sent    int64
+	used    micros
 	// drains holds what each step that ended at a refusal was admitted.
 	drains []int64
 	// rested is the longest idle time that such a step came after.
@@ -54,19 +61,29 @@ type lane struct {
 type wave struct {
 	exchanges         []*evidence.Exchange
 	admitted, refused int64
+	// within, if set, is how soon each is taken to have been decided.
+	within micros
+}
+
+// decided is when a request of the wave had been decided.
+func (w wave) decided(x *evidence.Exchange) micros {
+	if w.within > 0 {
+		return min(x.Received, x.Sent+w.within)
+	}
+	return x.Received
 }
 
 // at is about when the wave was decided.
 func (w wave) at() micros {
 	x := w.exchanges[len(w.exchanges)/2]
-	return (x.Sent + x.Received) / 2
+	return (x.Sent + w.decided(x)) / 2
 }
 
-// span is from its first request to its last answer.
+// span is from its first request to its last decision.
 func (w wave) span() interval[micros] {
-	span := interval[micros]{w.exchanges[0].Sent, w.exchanges[0].Received}
+	span := interval[micros]{w.exchanges[0].Sent, w.exchanges[0].Sent}
 	for _, x := range w.exchanges {
-		span = span.hull(interval[micros]{x.Sent, x.Received})
+		span = span.hull(interval[micros]{x.Sent, w.decided(x)})
 	}
 	return span
 }
@@ -108,51 +125,23 @@ func (t *traffic) setWidth(width int) {
 	t.width = min(width, maxWidth)
 }
 
-// trip is a typical round trip of late.
-func (t *traffic) trip() micros {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if len(t.trips) == 0 {
-		return 0
-	}
-	return slices.Sorted(slices.Values(t.trips))[len(t.trips)/2]
-}
-
 // blur is how finely one request places an instant on the target's clock.
 func (t *traffic) blur() micros { return evidence.FromDuration(t.Tolerance) + t.trip() }
 
-func (t *traffic) classify(x *evidence.Exchange) conform.Kind {
-	kind := conform.Classify(&policies.Policy{Identify: t.Policy.Identify, Rejection: policies.Response{Status: int64(t.refusal)}}, x, false)
-	if kind == conform.Admitted && x.Status >= http.StatusBadRequest && t.usual != 0 && x.Status != t.usual {
+func (s statuses) classify(p *policies.Policy, x *evidence.Exchange) conform.Kind {
+	kind := conform.Classify(&policies.Policy{Identify: p.Identify, Rejection: policies.Response{Status: int64(s.refusal)}}, x, false)
+	if kind == conform.Admitted && x.Status >= http.StatusBadRequest && s.usual != 0 && x.Status != s.usual {
 		return conform.Unknown
 	}
 	return kind
 }
 
-// send makes up to n requests together, and returns their exchanges.
-func (t *traffic) send(who attack.Caller, n int) []*evidence.Exchange {
-	if !t.live() {
-		return nil
-	}
-	t.mu.Lock()
-	n = min(n, t.Budget-int(t.totals.Requests))
-	t.totals.Requests += int64(n)
-	t.mu.Unlock()
-	if n == 0 {
-		t.stop(fmt.Errorf("The run used its budget of %d requests; raise --budget.", t.Budget)) //nolint:revive,staticcheck // It is shown as a sentence.
-	}
-	exchanges := make([]*evidence.Exchange, n)
-	var flights sync.WaitGroup
-	for i := range exchanges {
-		flights.Go(func() { exchanges[i] = t.client.Send(t.ctx, who) })
-	}
-	flights.Wait()
-	return exchanges
+func (t *traffic) classify(x *evidence.Exchange) conform.Kind {
+	return t.statuses.classify(t.Policy, x)
 }
 
 // file adds exchanges to a lane, and stops the run if the target is in trouble.
 func (t *traffic) file(l *lane, exchanges []*evidence.Exchange) wave {
-	const remembered = 31
 	w := wave{exchanges: exchanges}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -161,9 +150,10 @@ func (t *traffic) file(l *lane, exchanges []*evidence.Exchange) wave {
 		switch kind {
 		case conform.Admitted:
 			w.admitted++
-			t.trips = append(t.trips[max(len(t.trips)+1-remembered, 0):], x.Received-x.Sent)
+			t.timing.admissions = t.timing.admissions.with(x)
 		case conform.Rejected:
 			w.refused++
+			t.timing.refusals = t.timing.refusals.with(x)
 		default:
 			t.totals.Unknown++
 		}
@@ -172,49 +162,25 @@ func (t *traffic) file(l *lane, exchanges []*evidence.Exchange) wave {
 		}
 	}
 	t.totals.Add(evidence.Totals{Admitted: w.admitted, Rejected: w.refused})
-	if len(exchanges) > 0 {
-		l.waves = append(l.waves, w)
+	if w.within = t.timing.prompt(); len(exchanges) > 0 {
+		l.waves, l.used = append(l.waves, w), max(l.used, w.at())
 	}
 	return w
 }
 
 func (t *traffic) wave(l *lane, n int) wave { return t.file(l, t.send(l.caller, n)) }
 
-// spend sends up to most requests, and returns how many were admitted. It stops
-// at a refusal unless it is to go onward.
-func (t *traffic) spend(l *lane, most int64, onward bool) (admitted int64) {
-	const singles = 4
-	width, last, idle := int64(t.drainWidth()), wave{}, micros(0)
-	if n := len(l.waves); n > 0 {
-		idle = t.now() - l.waves[n-1].at()
-	}
-	for sent := int64(0); sent < most && (onward || last.refused == 0) && t.live(); sent += int64(len(last.exchanges)) {
-		n := min(width, most-sent)
-		if !onward { // The counter is often empty already, so the waves start small.
-			n = min(n, 1+3*sent)
-		}
-		last = t.wave(l, int(n))
-		admitted += last.admitted
-	}
-	// A refusal bounds the count sharply only if nothing overlaps it.
-	for i := 0; i < singles && !onward && (len(last.exchanges) > 1 && last.refused > 0 || i > 0 && last.admitted > 0); i++ {
-		last = t.wave(l, 1)
-		admitted += last.admitted
-	}
-	if last.refused > 0 {
-		l.drains, l.rested = append(l.drains, admitted), max(l.rested, idle)
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.largest = max(t.largest, admitted)
-	return admitted
-}
-
 // drainSize is the most that a drain sends. A supplied caller's first drain may
 // have found only the last of a much larger allowance.
 func (t *traffic) drainSize() int64 { return max(3*t.largestDrain()+8, int64(t.Budget)/16) }
 
-func (t *traffic) drain(l *lane) int64 { return t.spend(l, t.drainSize(), false) }
+// drain spends until a refusal, and returns how many were admitted.
+func (t *traffic) drain(l *lane) int64 {
+	before := l.admitted(math.MaxInt64)
+	t.spend(l, t.drainSize(), false)
+	t.land(l)
+	return l.admitted(math.MaxInt64) - before
+}
 
 // history returns the lanes as the checker needs them: each is one key, and every
 // rejection is a 429. Only if asked does it keep the headers.

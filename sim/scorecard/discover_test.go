@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
 	"runtime"
 	"slices"
 	"strings"
@@ -73,11 +74,29 @@ func randomPolicy(random *rand.Rand, headers bool) string {
 
 // A discovery is one run against a random policy. Of each four seeds two have
 // headers, and two mint keys where the others have one key, already part spent.
+// One in three has a slow backend.
 type discovery struct {
 	trial
 	result *discover.Result
 	// dated says that Date is on the clock of the server, which is wrong.
 	dated bool
+}
+
+// behindBackend makes admissions take 20 to 500 ms: each as long as the next, or
+// from a half to one and a half times that.
+func behindBackend(next http.Handler, refusal int, seed uint64) http.HandlerFunc {
+	var mu sync.Mutex
+	random := rand.New(rand.NewPCG(seed, 5))
+	usual, spread := float64(20*time.Millisecond)*math.Pow(25, random.Float64()), float64(random.IntN(2))
+	return func(w http.ResponseWriter, r *http.Request) {
+		next.ServeHTTP(w, r)
+		if w.(*httptest.ResponseRecorder).Code != refusal {
+			mu.Lock()
+			takes := usual * (1 + spread*(random.Float64()-0.5))
+			mu.Unlock()
+			time.Sleep(time.Duration(takes))
+		}
+	}
 }
 
 func discoverSeed(t *testing.T, seed uint64) (d discovery) {
@@ -100,6 +119,9 @@ func discoverSeed(t *testing.T, seed uint64) (d discovery) {
 		time.Sleep(time.Duration(random.Int64N(int64(time.Hour))))
 		var down atomic.Bool
 		network := d.deploy(random, &down)
+		if seed%3 == 2 {
+			network.Hosts[host(0)] = behindBackend(network.Hosts[host(0)], int(p.Rejection.Status), seed)
+		}
 		if d.dated = network.Date != nil; d.header != nil {
 			d.spend(network, random.IntN(int(min(p.Rules[0].Amount().Capacity(), 8))))
 			time.Sleep(time.Duration(random.Int64N(int64(time.Second))))
@@ -205,6 +227,6 @@ func TestDiscoverRecoversRandomPolicies(t *testing.T) {
 		t.Errorf("%d of %d policies were recovered; want 98%%", recovered, runs)
 	}
 	slices.Sort(requests)
-	score("Random policies that discover recovers with exit status 0: %d in %d, half without headers and half on one key, with up to 5 ms of lag each way; "+
+	score("Random policies that discover recovers with exit status 0: %d in %d, half without headers and half on one key, a third with a backend of 20 to 500 ms, with up to 5 ms of lag each way; "+
 		"%d of those took over the default %s. Wrong with exit status 0: %d. Median %d requests.", recovered, runs, slow, attack.DefaultMaxDuration, misled, requests[runs/2])
 }
