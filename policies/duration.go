@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,6 +52,9 @@ func (d *Duration) UnmarshalText(text []byte) error {
 		term := durationTerm.FindStringSubmatch(rest)
 		if term == nil || term[1] == "" && !first {
 			return errNoDuration
+		}
+		if slices.Contains([]string{"mo", "month", "months"}, term[2]) {
+			return errors.New("has no one length, as months differ; write days, such as 30d or 31d")
 		}
 		if unitNamed(term[2]) == 0 {
 			return misspelt(errNoDuration, term[2], "millisecond", "second", "minute", "hour", "day", "week")

@@ -53,13 +53,17 @@ func (p *Policy) CheckCaller(n *yamlfile.Node, c Caller, strict bool) error {
 			return a.Invalid("is not a truth value; write true or false")
 		}
 		if slices.ContainsFunc(p.Rules, func(r *Rule) bool { return r.Cost.Attribute == a.Key }) {
-			if _, err := parseCount(a.Text); err != nil {
+			if _, err := parseCount(a.Text); err != nil && costRange.MatchString(a.Text) {
+				return a.Invalid("is not one cost; in a scenario, list several under mix, as in mix: [{weight: 9, attributes: {%s: 200}}, {attributes: {%[1]s: 4000}}]", a.Key)
+			} else if err != nil {
 				return a.Invalid("%w", err)
 			}
 		}
 	}
 	return nil
 }
+
+var costRange = regexp.MustCompile(`\w *(\.\.|-|–|to) *\d`)
 
 // An Identity is a named caller with real credentials.
 type Identity struct {

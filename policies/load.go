@@ -112,7 +112,7 @@ func listRules(tree *yamlfile.Node) error {
 func decode(tree *yamlfile.Node) (*Policy, error) {
 	p := &Policy{tree: tree}
 	if err := tree.Decode(p); err != nil {
-		return nil, err
+		return nil, yamlfile.Join(err, p.checkByAlone())
 	}
 	p.fillDefaults()
 	p.respell()

@@ -20,6 +20,14 @@ type Match struct {
 	Where   map[string][]string `yaml:"where" doc:"Attributes, each with the values that it may have."`
 }
 
+// Advice implements yamlfile.Adviser.
+func (Match) Advice(key string) string {
+	if key != "status" {
+		return ""
+	}
+	return "list it as attributes: {status: {}}, and write where: {status: 401}"
+}
+
 // A KeyMatch selects requests by the state of their key.
 type KeyMatch string
 

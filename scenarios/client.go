@@ -3,6 +3,7 @@ package scenarios
 import (
 	"cmp"
 	_ "embed" // for the named clients
+	"errors"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -15,7 +16,7 @@ import (
 
 // A Client is how a caller reacts to responses.
 type Client struct {
-	Like string `yaml:"like" doc:"A named client, whose values the other keys change."`
+	Like ClientName `yaml:"like" doc:"A named client, whose values the other keys change."`
 
 	Retries    int               `yaml:"retries" doc:"The most retries of one call; 3 if left out."`
 	RetryOn    []int             `yaml:"retry-on" doc:"The statuses that it retries; 429 and 503 if left out."`
@@ -32,6 +33,18 @@ type Client struct {
 
 // ShortField implements yamlfile.Shorthand.
 func (Client) ShortField() string { return "like" }
+
+// A ClientName is that of a named client.
+type ClientName string
+
+// UnmarshalText checks the name.
+func (name *ClientName) UnmarshalText(text []byte) error {
+	named, err := namedClients()
+	if *name = ClientName(text); err == nil && len(text) > 0 && named.Get(string(text)) == nil {
+		return errors.New("is not a named client; " + yamlfile.Suggest(string(text), named.Names()))
+	}
+	return err
+}
 
 // Heed says what a client does with Retry-After.
 type Heed string
@@ -176,10 +189,7 @@ func (g *Group) completeClient() error {
 	}
 	named, err := namedClients()
 	if like := g.Client.Like; err == nil && like != "" {
-		if named.Get(like) == nil {
-			return n.At("like").Invalid("is not a named client; %s", yamlfile.Suggest(like, named.Names()))
-		}
-		err = named.Get(like).Decode(c)
+		err = named.Get(string(like)).Decode(c)
 	}
 	if err := cmp.Or(err, n.Decode(c)); err != nil {
 		return err

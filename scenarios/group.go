@@ -57,6 +57,14 @@ type Sending struct {
 	WebSocket      bool              `yaml:"websocket" doc:"It is a message on an open WebSocket, which no rule sees."`
 }
 
+// Advice implements yamlfile.Adviser, for a group and for a kind of request.
+func (Sending) Advice(key string) string {
+	if key != "cost" && key != "tokens" {
+		return ""
+	}
+	return "give the attribute that the rule takes its cost from, as in attributes: {tokens: 2000}"
+}
+
 // A Kind is one kind of request in a group's mix.
 type Kind struct {
 	Weight Number `yaml:"weight" doc:"Its share of the group's calls, against the other weights; 1 if left out."`

@@ -19,15 +19,16 @@ func (s *Scenario) LoadPolicy(ref string, settings ...policies.Setting) (p *poli
 	if p, err = s.loadUnchecked(ref, settings); err != nil {
 		return nil, err
 	}
+	var faults yamlfile.Faults
 	for _, g := range s.Traffic {
 		for _, k := range g.Mix {
-			err = cmp.Or(err, g.checkUnder(p, k, own))
+			faults.Add(g.checkUnder(p, k, own))
 		}
 	}
 	if own || !s.Builtin {
-		err = cmp.Or(err, s.checkSubjects("rules", "rule", p.RuleNames()))
+		faults.Add(s.checkSubjects("rules", "rule", p.RuleNames()))
 	}
-	if err = cmp.Or(err, s.checkPlans(p), s.checkAmendments(p, own), s.checkSize(p)); err != nil {
+	if err = cmp.Or(faults.Err(), s.checkPlans(p), s.checkAmendments(p, own), s.checkSize(p)); err != nil {
 		return nil, err
 	}
 	return p, nil

@@ -19,7 +19,7 @@ const (
 	maxEvents   = 10_000
 )
 
-// validate checks what the types alone cannot, and returns the first fault.
+// validate checks what the types alone cannot, and returns the first fault of each section and group.
 func (s *Scenario) validate() error {
 	if s.Duration == 0 {
 		return s.tree.At("duration").Invalid("leaves no time to send in; write one such as 2m")
@@ -30,7 +30,7 @@ func (s *Scenario) validate() error {
 	if err := s.checkDeployment(); err != nil { // The events' checks rely on its lists.
 		return err
 	}
-	return cmp.Or(s.checkTraffic(), s.checkEvents(), s.checkExpect())
+	return yamlfile.Join(s.checkTraffic(), s.checkEvents(), s.checkExpect())
 }
 
 func (s *Scenario) checkExpect() error {

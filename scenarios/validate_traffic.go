@@ -24,16 +24,36 @@ func (s *Scenario) checkTraffic() error {
 	if len(s.Traffic) == 0 {
 		return s.errGroupCount(0)
 	}
+	var faults yamlfile.Faults
+	for _, g := range s.Traffic {
+		faults.Add(s.checkGroup(g))
+	}
+	if err := faults.Err(); err != nil {
+		return err
+	}
+	return s.checkTotals()
+}
+
+func (s *Scenario) checkGroup(g *Group) error {
+	if g.Clients < 1 || g.Clients > maxClients {
+		return g.errClientCount()
+	}
+	return cmp.Or(g.checkCaller(), g.checkMix(), g.checkClient(), s.checkTimes(g), g.checkShape(s.openEnded), g.checkChanges(), g.checkBursts())
+}
+
+func (g *Group) errClientCount() error {
+	return g.node.At("clients").Invalid("is out of range; write 1 or more clients, and at most %d in all groups together", maxClients)
+}
+
+// checkTotals checks the groups together.
+func (s *Scenario) checkTotals() error {
 	names, clients, requests, attempts := s.GroupNames(), 0, 0.0, 0.0
 	for i, g := range s.Traffic {
 		if slices.Index(names, g.Name) < i {
 			return g.node.At("name").Errorf("%s names two groups; rename one", yamlfile.Quote(g.Name))
 		}
-		if g.Clients < 1 || g.Clients > maxClients-clients {
-			return g.node.At("clients").Invalid("is out of range; write 1 or more clients, and at most %d in all groups together", maxClients)
-		}
-		if err := cmp.Or(g.checkCaller(), g.checkMix(), g.checkClient(), s.checkTimes(g), g.checkShape(s.openEnded), g.checkChanges(), g.checkBursts()); err != nil {
-			return err
+		if g.Clients > maxClients-clients {
+			return g.errClientCount()
 		}
 		if clients, requests = clients+g.Clients, requests+g.Requests(); requests > maxRequests && !s.openEnded {
 			return g.Place().Errorf("group %s brings the run to %.3g requests, over the limit of %.3g; lower the rate, the count, the clients or the duration",

@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"cmp"
 	"encoding"
 	"errors"
 	"reflect"
@@ -26,7 +27,7 @@ type Shorthand interface{ ShortField() string }
 
 var nodeType = reflect.TypeFor[*Node]()
 
-// Decode fills the struct that out points to, and returns the first fault.
+// Decode fills the struct that out points to, as far as it can, and returns the faults.
 //
 // A field is read if it has a `yaml` tag. Its `need` tag makes it required and
 // gives an example. Unknown keys are errors. One value stands for a list of
@@ -66,35 +67,48 @@ func (n *Node) decodeStruct(v reflect.Value) error {
 	} else if n.Kind != Map {
 		return n.Invalid("is not a map; write key: value pairs from: %s", strings.Join(fields.keys(), ", "))
 	}
-	for _, member := range members {
-		f := fields.find(member.Key)
-		if f == nil {
-			return member.KeyPlace.Errorf("unknown key %s; %s", member.QuoteKey(), Suggest(member.Key, fields.keys()))
-		}
-		if err := member.decode(v.FieldByIndex(f.Index)); err != nil {
-			return err
+	var faults Faults
+	misspelt := false // An unknown key may be the one that is missing.
+	for i := 0; i < len(members) && !faults.Enough(); i++ {
+		if f := fields.find(members[i].Key); f != nil {
+			faults.Add(members[i].decode(v.FieldByIndex(f.Index)))
+		} else {
+			misspelt = true
+			faults.Add(members[i].errUnknown(v, fields))
 		}
 	}
 	for _, f := range fields {
-		if example, needed := f.Tag.Lookup("need"); needed && n.Get(f.key) == nil {
-			return n.Errorf("%q is missing; add a line such as %s: %s", f.key, f.key, example)
+		if example, needed := f.Tag.Lookup("need"); needed && !misspelt && n.Get(f.key) == nil {
+			faults.Add(n.Errorf("%q is missing; add a line such as %s: %s", f.key, f.key, example))
 		}
 	}
-	return nil
+	return faults.Err()
+}
+
+// An Adviser is a struct that has remedies for some keys that people give it and it lacks.
+type Adviser interface{ Advice(key string) string }
+
+func (n *Node) errUnknown(in reflect.Value, known fields) error {
+	var advice string
+	if adviser, ok := reflect.TypeAssert[Adviser](in); ok {
+		advice = adviser.Advice(n.Key)
+	}
+	return n.KeyPlace.Errorf("unknown key %s; %s", n.QuoteKey(), cmp.Or(advice, Suggest(n.Key, known.keys())))
 }
 
 func (n *Node) decodeList(v reflect.Value) error {
 	items := n.Items()
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
+	var faults Faults
 	for i, item := range items {
 		if item.Kind != Map {
 			item.Key = n.Key // So that an error about an item names its list.
 		}
-		if err := item.decode(v.Index(i)); err != nil {
-			return err
+		if faults.Add(item.decode(v.Index(i))); faults.Enough() {
+			break
 		}
 	}
-	return nil
+	return faults.Err()
 }
 
 func (n *Node) decodeMap(v reflect.Value) error {
@@ -102,18 +116,19 @@ func (n *Node) decodeMap(v reflect.Value) error {
 		return n.Invalid("is not a map; write name: value pairs")
 	}
 	v.Set(reflect.MakeMapWithSize(v.Type(), len(n.Children)))
+	var faults Faults
 	for _, member := range n.Children {
 		value, shown := reflect.New(v.Type().Elem()).Elem(), member
 		if member.Secret { // The key is free text, and may be a secret that lacks its colon.
 			shown = member.Clone()
 			shown.Key = n.Key
 		}
-		if err := shown.decode(value); err != nil {
-			return err
+		if faults.Add(shown.decode(value)); faults.Enough() {
+			break
 		}
 		v.SetMapIndex(reflect.ValueOf(member.Key).Convert(v.Type().Key()), value)
 	}
-	return nil
+	return faults.Err()
 }
 
 func (n *Node) decodeScalar(v reflect.Value) error {

@@ -17,13 +17,50 @@ func Suggest(word string, known []string) string {
 	if len(known) == 0 {
 		return "there are none to choose from"
 	}
-	if guess := cmp.Or(Guess(word, known...), complete(word, known)); guess != "" {
+	if guess := cmp.Or(translate(word, known), Guess(word, known...), complete(word, known)); guess != "" {
 		return guess
 	}
 	if len(known) > most {
 		known = append(known[:most:most], "...")
 	}
 	return "use one of: " + strings.Join(known, ", ")
+}
+
+// otherWords gives, for words that other tools use, those that mean the same here.
+var otherWords = []struct{ theirs, ours string }{
+	{"window period interval duration window-size time-window ttl", "per"},
+	{"max max-requests requests quota rate points", "limit"},
+	{"capacity bucket-size", "burst"},
+	{"key keys key-by group-by scope", "by"},
+	{"type strategy", "algorithm"},
+	{"weight", "cost"},
+	{"ban block block-duration penalty", "lockout"},
+	{"tiers", "plans"},
+	{"tier", "plan"},
+	{"org tenant customer", "organisation"},
+	{"api-key apikey", "key"},
+	{"sliding sliding-window rolling rolling-window moving-window", "sliding-log sliding-counter"},
+	{"sliding-window-log", "sliding-log"},
+	{"sliding-window-counter", "sliding-counter"},
+	{"gcra leaky-bucket bucket", "token-bucket"},
+	{"exponential exponential-backoff backoff", "double full-jitter decorrelated-jitter"},
+	{"users count", "clients"},
+	{"rps qps", "rate"},
+	{"path url endpoint method", "request"},
+	{"max-retries", "retries"},
+	{"instances pods servers", "replicas"},
+}
+
+// translate is Guess for one of the otherWords.
+func translate(word string, known []string) string {
+	word = strings.ReplaceAll(strings.ToLower(word), "_", "-")
+	for _, entry := range otherWords {
+		meant := slices.DeleteFunc(strings.Fields(entry.ours), func(ours string) bool { return !slices.Contains(known, ours) })
+		if len(meant) > 0 && slices.Contains(strings.Fields(entry.theirs), word) {
+			return `did you mean "` + strings.Join(meant, `" or "`) + `"?`
+		}
+	}
+	return ""
 }
 
 // Guess asks whether the known word was meant that this one misspells, or returns "".

@@ -33,10 +33,10 @@ func (t *Table) Lacks(p *policies.Policy, r *policies.Rule) []string {
 	})
 }
 
-// selectors lists what a rule counts by or matches on.
+// selectors lists what a rule counts by, matches on or is charged by.
 func selectors(r *policies.Rule) []string {
 	names := slices.Clone(r.By)
-	for _, m := range r.Match {
+	for _, m := range slices.Concat(r.Match, r.ChargedBy) {
 		names = slices.AppendSeq(names, maps.Keys(m.Where))
 		if m.Methods != nil {
 			names = append(names, policies.AttrMethod)
