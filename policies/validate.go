@@ -36,11 +36,12 @@ func (p *Policy) validate() error {
 
 // checkByAlone checks what the rules count by, in a policy that did not decode, if that can be known.
 func (p *Policy) checkByAlone() error {
-	for _, section := range p.tree.Children {
-		if !slices.Contains(yamlfile.Keys[Policy](), section.Key) || section.Key == "identify" && section.Decode(&p.Identify) != nil ||
-			section.Key == "attributes" && section.Decode(&p.Attributes) != nil {
-			return nil
-		}
+	unsure := func(section *yamlfile.Node) bool {
+		return !slices.Contains(yamlfile.Keys[Policy](), section.Key) || section.Key == "identify" && section.Decode(&p.Identify) != nil ||
+			section.Key == "attributes" && section.Decode(&p.Attributes) != nil
+	}
+	if slices.ContainsFunc(p.tree.Children, unsure) {
+		return nil
 	}
 	var faults yamlfile.Faults
 	for _, rule := range ruleNodes(p.tree) {

@@ -88,12 +88,13 @@ func (f *tuneFlags) configure(cmd *cobra.Command, args []string) error {
 	if f.scenario != "" {
 		names = []string{f.scenario}
 	}
-	settings, err := policies.ParseSettings(f.settings)
+	var all []*policies.Policy
+	s, err := f.loadTraffic(cmd, names)
 	if err == nil {
-		c.Scenario, err = f.loadTraffic(cmd, names)
+		c.Scenario, all, err = s.Prepare(args[:1], f.settings)
 	}
-	if err == nil {
-		c.Policy, err = c.Scenario.LoadPolicy(args[0], settings...)
+	if err == nil && len(all) > 1 {
+		err = errors.New("--set lists several values, and tune takes one; to search among a policy's values, list them with --vary")
 	}
 	if err == nil && cmd.Flags().Changed("trials") {
 		err = within("trials", c.Trials, maxTrials)
@@ -101,7 +102,7 @@ func (f *tuneFlags) configure(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	c.Seed = f.seedOf(cmd, c.Scenario)
+	c.Policy, c.Seed = all[0], f.seedOf(cmd, c.Scenario)
 	inputs := inputsOf(c.Scenario, c.Policy)
 	return cmp.Or(c.Check(), checkWritable("write", f.write, inputs), f.check(append(inputs, f.write)...))
 }
