@@ -126,7 +126,7 @@ func (p *pass) newMeter(s *setting, key counterKey) meter {
 	align := s.Rule.Align
 	switch {
 	case s.Concurrent && s.Log != nil:
-		return &places{setting: s, seen: &p.rules[s.RuleIndex].occupancy, released: tally{late: true}}
+		return &places{setting: s, margin: p.decidedWithin}
 	case s.Bucket != nil:
 		return newBucket(s)
 	case s.Log != nil, s.copies > 1 && align != policies.Calendar && !s.Per.Month:

@@ -37,8 +37,6 @@ type ruleTally struct {
 	misstated bool
 	// twists has the twist of each admission that had one.
 	twists []string
-	// occupancy is for a concurrency rule.
-	occupancy occupancy
 }
 
 // behaves reports whether a view explains what the rule is known to have done.
@@ -181,7 +179,13 @@ func (v *visit) chargeRejection(suspects []*stake) {
 
 // fullness is the share of the capacity that the request surely needed.
 func (s *stake) fullness() float64 {
-	return (s.view(behaviour).least + float64(s.Cost)) / max(s.counter.capacity(), epsilon)
+	standing := s.view(behaviour).least
+	if m, ok := s.counter.meter.(*places); ok { // Nothing is sure, so go by what is likely.
+		if standing = m.inFlight(s); !s.exceeds(standing) {
+			return 0
+		}
+	}
+	return (standing + float64(s.Cost)) / max(s.counter.capacity(), epsilon)
 }
 
 // likeliest picks the rule to name: the one that the request was aimed at, or

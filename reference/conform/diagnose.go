@@ -106,6 +106,11 @@ func (d *diagnosis) fitting(tiers []tier) []fit {
 			if t.observed {
 				fits = append(fits, fit{theory: t})
 			} else if p := d.try(t); p != nil && !p.broken() {
+				if t.further != nil {
+					if further := d.try(*t.further); further != nil && !further.broken() {
+						t.message = t.further.message
+					}
+				}
 				fits = append(fits, fit{t, p})
 			}
 		}

@@ -55,7 +55,7 @@ func TestABurstThatWasNotSeenIsNotVouchedFor(t *testing.T) {
 	both(t, "a greater one", bucket(100), history, evidence.Pass, "capacity of r was not seen")
 }
 
-// held is a request every 2 ms to a backend that takes 50 ms and has so many places.
+// held is a request every 2 ms to a backend that takes 50 ms, most of it for the body, and has so many places.
 func held(places int) *evidence.History {
 	history := &evidence.History{Identities: []evidence.Identity{{Label: "a", Attributes: map[string]string{"ip": "a"}, Minted: []string{"ip"}}}}
 	var ends []evidence.Micros
@@ -63,7 +63,7 @@ func held(places int) *evidence.History {
 		x := evidence.Exchange{Seq: seq, Identity: "a", Method: http.MethodGet, Path: "/", Sent: evidence.Micros(seq) * 2000, Status: http.StatusTooManyRequests}
 		x.Received, ends = x.Sent+400, slices.DeleteFunc(ends, func(end evidence.Micros) bool { return end <= x.Sent+200 })
 		if len(ends) < places {
-			x.Status, x.Received, ends = http.StatusOK, x.Received+50_000, append(ends, x.Sent+50_200)
+			x.Status, x.Received, x.Tail, ends = http.StatusOK, x.Received+10_000, 40_000, append(ends, x.Sent+50_200)
 		}
 		history.Exchanges = append(history.Exchanges, x)
 	}
@@ -81,6 +81,13 @@ func TestAConcurrencyRulePassesOnlyWhatTheRequestsInFlightExplain(t *testing.T) 
 	}
 }
 
+func TestAConcurrencyRuleDoesNotCoverForAnother(t *testing.T) {
+	const rules = "{name: r, by: [ip], algorithm: token-bucket, per: 1s, limit: %d, burst: 5}, {name: places, by: [ip], algorithm: concurrency, limit: 50}"
+	history := traffic{requests: 1000, gap: 5000, caller: hot, served: always(silent(t, fmt.Sprintf(rules, 50))), backend: 200_000}.play()
+	both(t, "the right rate", silent(t, fmt.Sprintf(rules, 50)), history, evidence.Pass, "")
+	both(t, "a higher one", silent(t, fmt.Sprintf(rules, 80)), history, evidence.Inconclusive, "too few requests in flight")
+}
+
 func TestSkewThatOnlyMightExplainAFaultGivesNoPass(t *testing.T) {
 	window := func(limit int) *policies.Policy {
 		return silent(t, fmt.Sprintf("{name: r, by: [ip], algorithm: fixed-window, align: calendar, per: 1s, limit: %d}", limit))
@@ -89,14 +96,17 @@ func TestSkewThatOnlyMightExplainAFaultGivesNoPass(t *testing.T) {
 		traffic
 		want evidence.Verdict
 	}{
-		"a little skew":  {traffic{served: always(window(500)), skew: func(seq int) time.Duration { return time.Duration(seq%2) * 100 * time.Millisecond }}, evidence.Pass},
-		"a higher limit": {traffic{served: always(window(650))}, evidence.Inconclusive},
+		"a little skew":       {traffic{served: always(window(500)), skew: func(seq int) time.Duration { return time.Duration(seq%2) * 100 * time.Millisecond }}, evidence.Pass},
+		"a higher limit":      {traffic{served: always(window(650))}, evidence.Inconclusive},
+		"one a little higher": {traffic{served: always(window(550))}, evidence.Inconclusive},
 	} {
 		c.requests, c.gap, c.caller = 9000, 700, hot
 		history := c.play()
 		for i := range history.Exchanges {
 			history.Exchanges[i].Replica = i % 2
-			delete(history.Exchanges[i].Header, "Date")
+			if name != "a little skew" {
+				delete(history.Exchanges[i].Header, "Date")
+			}
 		}
 		both(t, name, window(500), history, c.want, "")
 	}

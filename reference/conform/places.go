@@ -1,84 +1,52 @@
 package conform
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
 
 // places is the meter of a concurrency rule. No exchange shows how long the backend
 // held its request, so the bounds allow anything, and the rule explains any refusal.
-// It notes only what is unlikely, which can keep a run from passing.
+// Only a prompt reading takes a place to be held for as long as its exchange lasted.
 type places struct {
 	*setting
-	seen *occupancy
-	// flights may hold a place, and released gave theirs up when they were answered.
-	flights  []*stake
-	released tally
+	// margin is how long a request may spend on the network, holding no place, or 0
+	// if the reading is not a prompt one.
+	margin  micros
+	holders []holder
+	// taken is the cost of all that ever may have held a place.
+	taken int64
 }
 
-// An occupancy is what the requests in flight suggest of one concurrency rule.
-type occupancy struct {
-	// most is the most cost that was admitted and in flight at once.
-	most int64
-	// over counts admissions beyond the limit, and early refusals short of it.
-	over, early int64
-	// trip is the least round trip of a refusal, or 0: a request spends that long on
-	// the network, and holds no place meanwhile.
-	trip micros
+type holder struct {
+	until    micros
+	cost     int64
+	admitted bool
 }
 
 func (m *places) open(s *stake) {
-	if s.kind == Rejected {
-		return
-	}
-	held := s.Cost
-	for _, f := range m.flights {
-		if f.kind == Admitted && f.received > s.sent+m.tolerance+m.seen.trip {
-			held += f.Cost
+	m.holders = slices.DeleteFunc(m.holders, func(h holder) bool { return h.until+m.tolerance < s.sent })
+	s.before.least, s.before.most, s.before.early = 0, 0, m.taken
+	for _, h := range m.holders {
+		if s.before.most += float64(h.cost); h.admitted && h.until > s.sent+m.margin {
+			s.before.least += float64(h.cost)
 		}
 	}
-	if m.flights = append(m.flights, s); s.kind != Admitted {
-		return
-	}
-	if m.seen.most = max(m.seen.most, held); held > m.ceiling()*m.copies {
-		m.seen.over++
+	if s.kind != Rejected {
+		m.holders, m.taken = append(m.holders, holder{max(s.received, micros(s.Received+s.Tail)), s.Cost, s.kind == Admitted}), m.taken+s.Cost
 	}
 }
 
-func (m *places) bound(_ *stake, _ span, v *view) {
+// inFlight is the most that our own requests held when s was decided.
+func (m *places) inFlight(s *stake) float64 { return s.before.most + float64(m.taken-s.before.early) }
+
+func (m *places) bound(s *stake, _ span, v *view) {
 	ever := span{0, far}
-	*v = view{most: m.capacity(), reset: ever, next: ever, retry: ever}
-}
-
-func (m *places) close(s *stake) {
-	if i := slices.Index(m.flights, s); i >= 0 {
-		m.flights = slices.Delete(m.flights, i, i+1)
-		m.released.add(s.received, s.Cost)
-		m.released.forget(s.received - m.recovery)
-		return
-	}
-	if trip := s.received - s.sent + 1; m.seen.trip == 0 || trip < m.seen.trip {
-		m.seen.trip = trip
-	}
-	held := m.released.since(s.sent - m.tolerance)
-	for _, f := range m.flights {
-		held += f.Cost
-	}
-	if s.refused && !s.exceeds(float64(held)) {
-		m.seen.early++
+	if *v = (view{most: m.capacity(), reset: ever, next: ever, retry: ever}); m.margin > 0 {
+		v.most, v.crowd = m.inFlight(s), s.before.least+float64(s.Cost)
 	}
 }
 
-// doubt says why a concurrency rule cannot pass, or returns "". A few odd responses
-// are put down to delays on the way, and so is the odd burst of a probe.
-func (t *ruleTally) doubt(passive bool) string {
-	const oneIn, unproven = 10, "; that is no proof, as no response shows how long the backend held its request"
-	switch o := t.occupancy; {
-	case oneIn*o.early > t.rejected:
-		return fmt.Sprintf("%d of %d refusals came with too few requests in flight to fill the limit of %d, so a lower limit or another rule may be at work%s",
-			o.early, t.rejected, t.limit.Capacity(), unproven)
-	case passive && oneIn*o.over > t.admitted:
-		return fmt.Sprintf("as many as %d admitted requests were in flight at once, over the limit of %d%s", o.most, t.limit.Capacity(), unproven)
-	}
-	return ""
+func (m *places) close(*stake) {}
+
+// outOfPlaces reports that some refusal was put down to a concurrency rule.
+func (p *pass) outOfPlaces() bool {
+	return slices.ContainsFunc(p.rules, func(t ruleTally) bool { return t.rejected > 0 && t.limit.Concurrent })
 }

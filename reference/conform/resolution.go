@@ -13,7 +13,7 @@ import (
 func (v *verdict) addCounts(p *pass) {
 	for i, tally := range p.rules {
 		name := p.policy.Rules[i].Name
-		if doubt := tally.doubt(p.passive()); doubt != "" {
+		if doubt := v.prompt.unresolved(i); doubt != "" {
 			c := v.find(CheckCount, name)
 			c.Outcome, c.Detail = evidence.Undecided, doubt
 			continue
@@ -26,9 +26,6 @@ func (v *verdict) addCounts(p *pass) {
 		c := v.find(CheckCount, name)
 		if c.Outcome, c.Detail = p.resolution(&tally); p.unfilled(&tally) && (v.prompt == nil || v.prompt.unfilled(&v.prompt.rules[i])) {
 			v.unfilled = append(v.unfilled, name)
-		}
-		if doubt := v.prompt.unresolved(i); doubt != "" {
-			c.Outcome, c.Detail = evidence.Undecided, doubt
 		}
 	}
 }
@@ -65,6 +62,8 @@ func (p *pass) resolution(t *ruleTally) (evidence.Outcome, string) {
 		return evidence.Passed, fmt.Sprintf("all %.0f were admitted, and then one refused; earlier traffic could hide a higher capacity", capacity)
 	case t.below == 0:
 		return evidence.Undecided, "the refusals all came while earlier traffic may have filled the counter; leave out --quick, or raise --max-duration"
+	case lo < capacity/2 && p.outOfPlaces():
+		return evidence.Undecided, "the evidence is too weak: " + detail + "; a concurrency rule refused requests first, so give a URL that answers sooner"
 	case lo < capacity/2 && p.copies == 1 && t.limit.Bucket != nil && !t.limit.Rule.Queue:
 		return evidence.Undecided, "the evidence is too weak: " + detail + "; if the target delays what it admits, the rule needs queue: true"
 	case (lo < capacity/2 || hi > 1.5*capacity+1) && p.copies == 1, blur > coarsest:

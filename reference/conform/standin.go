@@ -52,8 +52,7 @@ func (j *judge) standIn(base reading) int {
 // drained reports that some refusal came after most of a capacity was admitted, and that
 // none is left to a concurrency rule, which explains anything.
 func (p *pass) drained() bool {
-	return !slices.ContainsFunc(p.rules, func(t ruleTally) bool { return t.rejected > 0 && t.limit.Concurrent }) &&
-		slices.ContainsFunc(p.rules, func(t ruleTally) bool { // The first refusal may overtake a slow backend's admissions.
-			return t.runs != nil && (4*slices.Max(t.runs) >= 3*t.limit.Capacity() || t.below > 0 && 2*t.atLeast >= float64(t.limit.Capacity()))
-		})
+	return !p.outOfPlaces() && slices.ContainsFunc(p.rules, func(t ruleTally) bool { // The first refusal may overtake a slow backend's admissions.
+		return t.runs != nil && (4*slices.Max(t.runs) >= 3*t.limit.Capacity() || t.below > 0 && 2*t.atLeast >= float64(t.limit.Capacity()))
+	})
 }

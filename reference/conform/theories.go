@@ -17,6 +17,8 @@ type theory struct {
 	check, message, hint string
 	// family, if set, is shared by the theories that are one cause.
 	family string
+	// further, if set, goes one step further. If it fits too, its message is the true one.
+	further *theory
 	// settings change the rule, as FIELD=VALUE, and period is the one that they give it.
 	settings []string
 	period   time.Duration
@@ -158,6 +160,11 @@ func capacityTheories(tally *ruleTally, higher, lower bool) (all []theory) {
 			check: CheckCount, family: "capacity", settings: []string{fmt.Sprint(field, "=", n)},
 			message: fmt.Sprintf("The target admits %d where the policy allows %d.", n, capacity),
 		}
+		step, bound := int64(1), "at least"
+		if n < capacity {
+			step, bound = -1, "at most"
+		}
+		t.further = &theory{settings: []string{fmt.Sprint(field, "=", n+step)}, message: fmt.Sprintf("The target admits %s %d where the policy allows %d.", bound, n, capacity)}
 		switch {
 		case n == capacity+1 && l.Bucket != nil:
 			t.hint = "In a policy, burst is the whole capacity; nginx and some libraries admit their burst setting plus one."

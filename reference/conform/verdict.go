@@ -32,9 +32,9 @@ func (j *judge) decide(sole, proven *pass) *verdict {
 	v.addResponseChecks(sole)
 	causes := j.causes(proven)
 	if proven != sole {
-		excuse := " The target stalled so much that a stale clock would look the same; run again when it is less busy."
+		excuse := " Answers varied so much in speed that a stalled clock would look the same; use a URL that answers sooner, or run again when the target is less busy."
 		if proven.tolerance > sole.tolerance {
-			excuse = " Clocks that stall or disagree would look the same; a longer run may tell, and so does store.clock: store if the replicas share one."
+			excuse = " Clocks that stall or disagree would look the same; if they agree, say store.clock: store, and if they may differ, raise --tolerance."
 		}
 		if proven.foreign {
 			excuse = " Other traffic on this identity would look the same; if there is none, pass --exclusive."
@@ -63,7 +63,7 @@ func (j *judge) decide(sole, proven *pass) *verdict {
 		v.notes = append(v.notes, "The target follows a legal alternative: "+strings.Join(sole.policy.Reading, ", ")+".")
 	}
 	if sole.first != nil {
-		v.notes = append(v.notes, "The first replica shows a violation by itself, so the checks count only its responses.")
+		v.notes = append(v.notes, "The first replica is at odds with the policy by itself, so the checks count only its responses.")
 	}
 	if sole.stalls != nil {
 		v.notes = append(v.notes, "Some answers were held up, so times near them are judged as if the target's clock stood still.")

@@ -158,7 +158,7 @@ func (p *pass) newVisit(x *evidence.Exchange, r *route, kind Kind) *visit {
 	if (v.kind == Unknown || possible) && (x.Status == 0 || x.Status >= 500) {
 		v.received = max(v.received, micros(x.Sent)+2*p.timeout())
 	}
-	if p.decidedWithin > 0 && kind == Admitted && !ticket.Concurrent() {
+	if p.decidedWithin > 0 && kind == Admitted && !slices.ContainsFunc(ticket.Charges, queues) {
 		v.received = min(v.received, micros(x.Sent)+p.decidedWithin)
 	}
 	if p.elsewhere(x) {
@@ -195,6 +195,8 @@ func (p *pass) newVisit(x *evidence.Exchange, r *route, kind Kind) *visit {
 	}
 	return v
 }
+
+func queues(c reference.Charge) bool { return c.Limit.Rule != nil && c.Limit.Rule.Queue }
 
 func (p *pass) operationFor(name string, x *evidence.Exchange) *operation {
 	if p.operations[name] == nil {

@@ -75,6 +75,8 @@ type Exchange struct {
 	Due      Micros `json:"due_us"`
 	Sent     Micros `json:"sent_us"`
 	Received Micros `json:"received_us"`
+	// Tail runs on from the headers to the last byte, where that was measured.
+	Tail Micros `json:"tail_us,omitempty"`
 
 	// Status is 0 when no response came, and Error then says why. With a status of 500
 	// or more, Error says why the response is not taken for the limiter's.

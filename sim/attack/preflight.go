@@ -2,6 +2,7 @@ package attack
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -33,7 +34,7 @@ func (r *run) preflight() {
 			r.stop(halt("The budget does not cover one request to each URL; raise --budget."))
 		}
 		answer := p.send(c)
-		for try := 1; try < preflightTries && (answer.Status == 0 || answer.Status >= 500 && answer.kind == conform.Unknown); try++ {
+		for try := 1; try < preflightTries && (answer.Status == 0 || answer.Status == http.StatusNotFound || answer.Status >= 500 && answer.kind == conform.Unknown); try++ {
 			answer = p.send(c)
 		}
 		r.commit(p.used - preflightTries)

@@ -90,7 +90,7 @@ func (p *prober) send(c call) answer {
 
 // wave sends n requests together. With c.spread each goes to the next replica.
 func (p *prober) wave(c call, n int) []answer {
-	if n = min(n, p.probe.requests-p.used); n <= 0 {
+	if n = min(n, p.probe.requests-p.used, p.subject.places); n <= 0 {
 		p.giveUp("it used the %d requests planned for it before it was done", p.probe.requests)
 	}
 	var together func()

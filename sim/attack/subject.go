@@ -2,6 +2,7 @@ package attack
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -27,6 +28,8 @@ type subject struct {
 	// long the governed rules stretch that.
 	reach  int
 	slowed time.Duration
+	// places is the most requests that the concurrency rules let it have in flight.
+	places int
 	// crowd, if set, returns callers who share a call's counter. It is needed where
 	// another rule stops any one of them first.
 	crowd func(call) []*caller
@@ -69,7 +72,7 @@ func (p *Plan) addSubjects(shape *shape, base *caller, invalid bool) {
 			p.Rule != "" && c.Limit.Rule.Name != p.Rule || shape.refused() && c.Limit.Rule.Refund {
 			continue
 		}
-		s := &subject{Limit: c.Limit, shape: shape, base: base, invalid: invalid, minted: c.Name != another.Charges[i].Name, cost: c.Cost}
+		s := &subject{Limit: c.Limit, shape: shape, base: base, invalid: invalid, minted: c.Name != another.Charges[i].Name, cost: c.Cost, places: math.MaxInt}
 		p.survey(s, one, another, i)
 		if known < 0 {
 			p.subjects = append(p.subjects, s)
@@ -92,7 +95,9 @@ func (p *Plan) survey(s *subject, one, another *reference.Ticket, own int) {
 		global := len(c.Limit.Rule.By) == 0
 		shared := s.minted && c.Name == another.Charges[i].Name || global
 		switch covered := covers(&c, &one.Charges[own], i > own); {
-		case i == own, covered && !shared, c.Limit.Concurrent:
+		case i != own && c.Limit.Concurrent:
+			s.places = min(s.places, max(int(c.Limit.Capacity()/max(c.Cost, 1)), 1))
+		case i == own, covered && !shared:
 		case covered && global && p.allows(AllowGlobal) && c.Limit.Capacity() < 4*s.Capacity():
 			s.minted = false // Draining the subject all but drains this, whoever calls.
 		default:

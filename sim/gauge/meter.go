@@ -48,7 +48,7 @@ func NewMeter(terms Terms) *Meter {
 
 // Add takes a sample that has been sifted.
 func (m *Meter) Add(s *Sample) {
-	x, whole := s.Exchange, s.Took+s.Tail
+	x, whole := s.Exchange, s.Took+s.Exchange.Tail
 	t := m.tallyOf(s.class(), x.Sent)
 	if m.requests, t.count, t.first, t.last = m.requests+1, t.count+1, min(t.first, x.Sent), max(t.last, x.Sent); uint(s.Group) < uint(len(t.groups)) {
 		t.groups[s.Group]++

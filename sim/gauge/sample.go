@@ -49,8 +49,8 @@ type Sample struct {
 	Failure send.Failure
 	Group   int
 	// Late and Took run from when it was due: until a worker took it up, and until the
-	// headers came. Tail runs on from there to the last byte.
-	Late, Took, Tail evidence.Micros
+	// headers came.
+	Late, Took evidence.Micros
 	// InEvent says that an event of the scenario may explain an error.
 	InEvent bool
 

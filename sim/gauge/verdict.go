@@ -99,7 +99,9 @@ func (m *Meter) failures() (text string, grave bool) {
 		}
 	}
 	when := fmt.Sprintf(" (%s, sent from %.1fs to %.1fs)", m.commonest(class.failed), max(first, 0).Seconds(), last.Seconds())
-	behind := tolerable*sure > m.count(class.forBackend)
+	const few = 2 // A tight limit admits so little that one or two are a large share by chance.
+	total := m.count(class.forBackend)
+	behind := tolerable*sure > total && (sure > few || 2*sure >= total)
 	if behind || sure == all {
 		return fmt.Sprintf("%d of the %d requests that were not rejected ended in errors", all, m.count(class.unrejected)) + when, behind || doubted
 	}

@@ -84,7 +84,7 @@ func (f *referee) judge(j *job) {
 	s := &f.sample
 	*s = gauge.Sample{
 		Exchange: &j.Exchange, Caller: j.request.Identity, Ticket: j.request.Ticket, Kind: j.kind, Failure: j.failure, Group: j.group,
-		Late: j.began - j.Due, Took: j.Received - j.Due, Tail: j.tail, InEvent: gauge.During(f.history.Outages, &j.Exchange),
+		Late: j.began - j.Due, Took: j.Received - j.Due, InEvent: gauge.During(f.history.Outages, &j.Exchange),
 	}
 	f.Record.Sample(s)
 	suspect := f.sifter.Add(s)

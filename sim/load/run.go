@@ -58,12 +58,11 @@ type job struct {
 	call *scenarios.Call
 	// bulk is the size of its response.
 	bulk int
-	// began is when a worker took it up, and passed when it entered the backlog. tail
-	// runs from the headers of an admission to its last byte.
-	began, passed, tail evidence.Micros
-	failure             send.Failure
-	kind                conform.Kind
-	entered, done       bool
+	// began is when a worker took it up, and passed when it entered the backlog.
+	began, passed evidence.Micros
+	failure       send.Failure
+	kind          conform.Kind
+	entered, done bool
 }
 
 // A halt ends a run on purpose.
@@ -211,7 +210,7 @@ func (r *run) do(j *job) {
 	}
 	j.kind, j.bulk = conform.Classify(r.Policy, &j.Exchange, j.request.Ticket.Unauthorized), j.Bulk()
 	if j.kind == conform.Admitted {
-		j.tail = r.sender.Now() - j.Received
+		j.Tail = r.sender.Now() - j.Received
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -54,7 +54,7 @@ func (r *recorded) sift(sifter *gauge.Sifter, m *matcher, exchanges []evidence.E
 		row, x := r.rows.at(i), &exchanges[i]
 		s = gauge.Sample{
 			Exchange: x, Kind: kinds[row.response], Failure: r.responses.at(int(row.response)).failure(), Group: r.requests.at(int(row.request)).Group,
-			Late: evidence.Micros(row.late), Took: row.received - row.due, Tail: evidence.Micros(row.tail), InEvent: gauge.During(outages, x),
+			Late: evidence.Micros(row.late), Took: row.received - row.due, InEvent: gauge.During(outages, x),
 		}
 		if troubled || keyless[row.identity] { // Matching takes longer than all the rest.
 			key := [2]int32{row.request, row.identity}

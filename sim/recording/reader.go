@@ -48,7 +48,7 @@ type row struct {
 	seq                                     int
 	due, sent, received                     evidence.Micros
 	connection, request, response, identity int32
-	// late and tail are those of a gauge.Sample.
+	// late is that of a gauge.Sample, and tail that of its exchange.
 	late, tail int32
 }
 
@@ -244,7 +244,7 @@ func (r *recorded) addTo(h *evidence.History, shift, blur evidence.Micros, inter
 		x := evidence.Exchange{
 			Seq: row.seq, Probe: q.Probe, Rule: q.Rule, Twist: q.Twist, Identity: r.labels.texts[row.identity], Replica: q.Replica,
 			Connection: int(row.connection), Method: q.Method, Path: q.Path, Attributes: q.Attributes, Attempt: q.Attempt,
-			Due: row.due + shift - blur, Sent: row.sent + shift - blur, Received: row.received + shift + blur,
+			Due: row.due + shift - blur, Sent: row.sent + shift - blur, Received: row.received + shift + blur, Tail: evidence.Micros(row.tail),
 			Status: a.Status, Error: a.Error, Header: a.Header, Body: a.Body, BodyCut: a.BodyCut,
 		}
 		if interleave {

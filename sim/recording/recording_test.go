@@ -178,7 +178,7 @@ func TestEveryFieldIsKept(t *testing.T) {
 	p := shortCos(t)
 	x := evidence.Exchange{
 		Seq: 1, Probe: "count", Rule: "organisation", Twist: "so", Identity: `a "b"`, Replica: 2, Connection: 3, Method: "GET", Path: "/é",
-		Attributes: map[string]string{"a": "b"}, Attempt: 4, Due: 5, Sent: 6, Received: 7, Status: 200, Error: "e",
+		Attributes: map[string]string{"a": "b"}, Attempt: 4, Due: 5, Sent: 6, Received: 7, Tail: 8, Status: 200, Error: "e",
 		Header: map[string][]string{"Age": {"0", "0"}}, Body: "<\n>", BodyCut: true,
 	}
 	for field, value := range reflect.ValueOf(x).Fields() {
@@ -186,7 +186,7 @@ func TestEveryFieldIsKept(t *testing.T) {
 			t.Errorf("give %s a value here, and a place in the format", field.Name)
 		}
 	}
-	r := expect(t, evidence.Fail, recording.Config{Policy: p}, write(p, recording.Head{}, []evidence.Exchange{x}))
+	r := expect(t, evidence.Fail, recording.Config{Policy: p}, write(p, recording.Head{Load: &gauge.Terms{}}, []evidence.Exchange{x}))
 	if got := r.Findings[0].Evidence[0]; !reflect.DeepEqual(got, x) {
 		t.Errorf("got %+v", got)
 	}
@@ -200,7 +200,11 @@ func write(p *policies.Policy, head recording.Head, exchanges []evidence.Exchang
 	w.Begin(p, head)
 	w.Identity(&evidence.Identity{Label: exchanges[0].Identity, Attributes: map[string]string{"key": "<key 1>"}})
 	for i := range exchanges {
-		w.Exchange(&exchanges[i])
+		if x := &exchanges[i]; x.Tail > 0 { // Only load measures it.
+			w.Sample(&gauge.Sample{Exchange: x})
+		} else {
+			w.Exchange(x)
+		}
 	}
 	w.End(&evidence.History{})
 	_ = w.Close() // Memory does not fail.

@@ -127,7 +127,7 @@ func (w *Writer) encode(r record) {
 func (w *Writer) Exchange(x *evidence.Exchange) { w.exchange(&gauge.Sample{Exchange: x}) }
 
 // Sample is Exchange for a run of load.
-func (w *Writer) Sample(s *gauge.Sample) { w.exchange(s, s.Late, s.Tail) }
+func (w *Writer) Sample(s *gauge.Sample) { w.exchange(s, s.Late, s.Exchange.Tail) }
 
 func (w *Writer) exchange(s *gauge.Sample, more ...evidence.Micros) {
 	if w == nil {
