@@ -44,8 +44,11 @@ func ParseSettings(arguments []string) (parsed []Setting, _ error) {
 	return parsed, nil
 }
 
-// ErrNoRule is in the error for a setting whose path begins with nothing that a policy has.
-var ErrNoRule = errors.New("there is no rule")
+// One of these is in the error for a setting whose path leads to nothing that a policy has.
+var (
+	ErrNoRule  = errors.New("there is no rule")
+	ErrNoField = errors.New("is not RULE.FIELD")
+)
 
 // decodeWith applies the settings to tree, and decodes it.
 func decodeWith(tree *yamlfile.Node, settings []Setting) (*Policy, error) {
@@ -195,7 +198,7 @@ func checkSection(tree *yamlfile.Node, s Setting) error {
 	}
 	names, dot := ruleNodeNames(tree), strings.LastIndex(s.Path, ".")
 	if dot < 0 || slices.Contains(names, s.Path) {
-		return s.Value.Place.Errorf("%s is not RULE.FIELD; the rules are: %s", yamlfile.Quote(s.Path), strings.Join(names, ", "))
+		return s.Value.Place.Errorf("%s %w; the rules are: %s", yamlfile.Quote(s.Path), ErrNoField, strings.Join(names, ", "))
 	}
 	remedy := cmp.Or(yamlfile.Guess(s.Path[:dot], names...), yamlfile.Guess(section, sections...), yamlfile.Suggest(s.Path[:dot], names))
 	return s.Value.Place.Errorf("%w %s; %s", ErrNoRule, yamlfile.Quote(s.Path[:dot]), remedy)

@@ -82,7 +82,7 @@ func (c *comparison) load(settings []policies.Setting) (s *Scenario, all []*poli
 	}
 	for _, ref := range c.refs {
 		p, err := s.LoadPolicy(ref, others...)
-		if errors.Is(err, policies.ErrNoRule) {
+		if errors.Is(err, policies.ErrNoRule) || errors.Is(err, policies.ErrNoField) {
 			err = fmt.Errorf("%w\n--set also takes duration, deployment.FIELD and GROUP.FIELD; the groups are: %s", err, strings.Join(c.writtenGroups(), ", "))
 		}
 		if err != nil {
