@@ -108,7 +108,7 @@ func TestOffByOneFails(t *testing.T) {
 		for _, d := range deployments {
 			for _, stated := range []int{d.capacity - 1, d.capacity + 1} {
 				expect(t, fmt.Sprint(d.name, "-", way, "-", stated), d.limiter, fmt.Sprint(d.policy, flags, " --set ", d.field, "=", stated),
-					fmt.Sprintf("^count: The target admits %d where the policy allows %d", d.capacity, stated))
+					fmt.Sprintf("^count: The target admits (at least |at most )?%d where the policy allows %d", d.capacity, stated))
 			}
 		}
 	}

@@ -41,7 +41,7 @@ var causes = map[string]string{
 
 	"expiry":       "refill|idle: After a pause, a caller gets less|count: .*a wrong rate can look the same.",
 	"forgets-idle": "idle",
-	"overfills":    "idle|count: The target admits [0-9]+ where", // Where it was idle before the run.
+	"overfills":    "idle|count: The target admits (at least )?[0-9]+ where", // Where it was idle before the run.
 
 	"algorithm":            "refill|count: .*a wrong rate can look the same.",
 	"refill-a-little-slow": "refill: .*[Tt]he bucket gains|count: .*a wrong rate can look the same.",
