@@ -75,18 +75,20 @@ func (r *run) choose() *finding {
 	}
 	samples := r.sampleHeaders(full)
 	found := &finding{group: groups[0], rule: r.field.roundest(groups[0], statedNumbers(samples)), body: r.readBody(full)}
-	refuted := !r.contradicted && (r.field.refutesRule(found.rule) || r.assumed > 0 && r.refutesStrictly(found.rule))
+	refuted := r.field.refutesRule(found.rule) || r.assumed > 0 && !r.contradicted && r.refutesStrictly(found.rule)
 	if r.doubts == nil && refuted {
 		r.doubt("No round value in the measured range fits all that was seen.")
 	}
 	if r.doubts != nil {
-		r.noteHoldUps(r.evidence())
+		r.noteHoldUps(full)
 	}
-	if r.assumed > 0 {
-		r.note("Admitted requests took about %s and refused ones %s, so the ranges assume that the limiter decided each within %s of its sending, before the backend's work.",
-			rough(r.timed().admissions.percentile(50)), rough(r.timed().refusals.percentile(50)), rough(r.assumed))
+	if r.field.assumed > 0 {
+		r.note("Admitted requests took about %s and refused ones %s, so the ranges assume that the limiter decided each within %s of its sending, and before the backend's work.",
+			rough(r.timed().admissions.percentile(50)), rough(r.timed().refusals.percentile(50)), rough(r.field.assumed))
 	}
-	if refuted || found.group.vague() || r.contradicted && found.group.hull.period.width() > widest {
+	// What was left when the evidence broke down may have been left only by chance.
+	chance := r.contradicted && (found.group.hull.period.width() > widest || r.assumed > 0 && !r.field.settled(true))
+	if refuted || chance || found.group.vague() {
 		r.doubt("%s", r.counts())
 		return nil
 	}
@@ -138,6 +140,9 @@ func (r *run) noteHoldUps(h *evidence.History) {
 	const several = 5
 	late, longest := 0, micros(0)
 	for _, x := range h.Exchanges {
+		if r.assumed > 0 && x.Status == http.StatusOK { // The backend held it.
+			continue
+		}
 		if trip := x.Received - x.Sent; answered(&x) && trip > 4*r.blur() {
 			late, longest = late+1, max(longest, trip)
 		}

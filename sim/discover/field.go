@@ -17,6 +17,8 @@ type field struct {
 	options  conform.Options
 	families []*family
 	history  *evidence.History
+	// assumed is the least time that it has given slow admissions to be decided, or 0.
+	assumed micros
 	// version counts the histories that it has been narrowed by.
 	version int
 	// work counts the exchanges judged for this version. Narrowing is cut short once

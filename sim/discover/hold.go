@@ -36,12 +36,12 @@ func (s strain) open(sent, answered micros) (n int) {
 	return n
 }
 
-// crowded returns the admissions that came after a refusal.
+// crowded returns the trips of the admissions that came after a refusal, and the span of their answers.
 func (s strain) crowded() (times trips, span interval[micros]) {
 	for _, x := range s.admissions {
 		if len(s.refusals) > 0 && x.Sent > s.refusals[0].Sent {
-			if span.hi = x.Sent; times == nil {
-				span.lo = x.Sent
+			if span.hi = x.Received; times == nil {
+				span.lo = x.Received
 			}
 			times = append(times, x.Received-x.Sent)
 		}
@@ -67,7 +67,7 @@ func (r *run) holds(l *lane) bool {
 // lean keeps the counter drained for the time of several answers. It gives up, and
 // returns false, once it is refused with nothing in flight.
 func (r *run) lean(l *lane) (strain, bool) {
-	const polls, shortest, longest, enough, proof = 16, 4, 16, 12, 2
+	const polls, shortest, longest, enough, proof = 40, 4, 16, 12, 2
 	slowest, from, began := slices.Max(r.timed().admissions), len(l.waves), r.now()
 	alone, after, refused := 0, int64(0), false
 	for r.live() && alone < proof && r.now() < began+longest*slowest && (r.now() < began+shortest*slowest || after < enough) {
@@ -94,12 +94,16 @@ func (r *run) queues(l *lane, s strain) bool {
 	if len(crowded) < fewest {
 		return false
 	}
-	rested := l.waves[0].exchanges[0]
-	for i := 0; crowded.percentile(10) > (rested.Received-rested.Sent)*5/4+r.timed().slack; i++ {
+	gap := (span.hi - span.lo) / micros(len(crowded)-1)
+	delayed := func(rested *evidence.Exchange) bool { // Any backend may slow a little under load.
+		trip := rested.Received - rested.Sent
+		return crowded.percentile(10) > trip+min(trip/4, gap*micros(l.widest())/4)+r.timed().slack
+	}
+	for i, rested := 0, l.waves[0].exchanges[0]; delayed(rested); i++ {
 		if i == rests {
 			r.doubt("The target queues requests, as nginx does without nodelay: it takes at least %d sent at once, and answers about one every %s. "+
 				"A queue hides when each was decided, so write this policy by hand, from: limitrig show nginx-queue",
-				l.widest(), rough((span.hi-span.lo)/micros(len(crowded)-1)))
+				l.widest(), rough(gap))
 			return true
 		}
 		r.sleepUntil(r.now() + crowded.percentile(50))

@@ -76,9 +76,11 @@ func (t *traffic) trip() micros {
 
 // hasten ends each admission of a history, in the order sent, so soon after it was
 // sent. It allows longer where there are signs that the request was held up: a late
-// refusal beside it, or a late answer from a backend that otherwise keeps time.
-func hasten(h *evidence.History, within micros) {
-	var admissions trips
+// refusal beside it, or a late answer from a backend that otherwise keeps time. Where
+// the backend's time varies, that may hide hold-ups like those that refusals are seen to
+// have. It returns the time that it gives for that.
+func hasten(h *evidence.History, within micros) (hidden micros) {
+	var admissions, refused trips
 	var refusals []interval[micros] // each reaches as far as any before it
 	latest := micros(0)
 	for _, x := range h.Exchanges {
@@ -86,19 +88,22 @@ func hasten(h *evidence.History, within micros) {
 		case http.StatusOK:
 			admissions = append(admissions, x.Received-x.Sent)
 		case http.StatusTooManyRequests:
-			latest = max(latest, x.Received)
+			latest, refused = max(latest, x.Received), append(refused, x.Received-x.Sent)
 			refusals = append(refusals, interval[micros]{x.Sent, latest})
 		}
 	}
-	usual := admissions.percentile(50)
+	quickest, usual := admissions.percentile(0), admissions.percentile(50)
 	steady := admissions.percentile(75)-admissions.percentile(25) <= 2*within
+	if hidden = within; !steady {
+		hidden = max(within, 2*refused.percentile(99))
+	}
 	for i := range h.Exchanges {
 		x := &h.Exchanges[i]
 		if x.Status != http.StatusOK {
 			continue
 		}
-		decided := x.Sent + within
-		if n := sort.Search(len(refusals), func(n int) bool { return refusals[n].lo > decided }); n > 0 {
+		decided := min(x.Sent+hidden, x.Received-quickest+within)
+		if n := sort.Search(len(refusals), func(n int) bool { return refusals[n].lo > x.Sent+within }); n > 0 {
 			decided = max(decided, refusals[n-1].hi)
 		}
 		if steady && x.Received-x.Sent > usual+2*within {
@@ -106,14 +111,14 @@ func hasten(h *evidence.History, within micros) {
 		}
 		x.Received = min(x.Received, decided)
 	}
+	return hidden
 }
 
 // evidence is the history that refutes rules.
 func (r *run) evidence() *evidence.History {
 	h := r.history(r.lanes, false)
 	if within := r.prompt(); within > 0 {
-		r.assumed = within
-		hasten(h, within)
+		r.assumed = hasten(h, within)
 	}
 	return h
 }

@@ -43,7 +43,7 @@ func (r *run) finished(early bool) bool {
 // it keeps those that it had, records why, and returns false.
 func (r *run) narrow() bool {
 	next := r.field
-	if next == nil {
+	if r.evidence(); next == nil || 2*r.assumed > 3*next.assumed && next.assumed > 0 { // It may have dropped the true rule.
 		next = r.wholeField()
 	}
 	next = r.narrowed(next)
@@ -77,6 +77,9 @@ func (r *run) wholeField() *field {
 func (r *run) narrowed(f *field) *field {
 	next := f.clone()
 	next.narrow(r.evidence(), r.reach())
+	if next.assumed == 0 || r.assumed < next.assumed {
+		next.assumed = r.assumed
+	}
 	return next
 }
 

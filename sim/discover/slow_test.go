@@ -69,6 +69,14 @@ func TestSlowBackend(t *testing.T) {
 	}
 }
 
+// A request that is held up before the limiter looks like one that the backend took longer over.
+func TestHoldUpsBehindUnevenBackendDoNotMislead(t *testing.T) {
+	held, uneven := busy(1, 0), backend(20, 500)
+	check(t, "log", target{
+		policy: rule("algorithm: sliding-log, limit: 20, per: 2s"), wrap: func(next http.Handler) http.HandlerFunc { return held(uneven(next)) }, unattacked: true,
+	}, evidence.Pass, "algorithm: sliding-log", "limit: 20 ", "per: 2s")
+}
+
 func TestSlowBackendKeepsFewInFlight(t *testing.T) {
 	var peak atomic.Int64
 	target{policy: rule("algorithm: sliding-log, limit: 200, per: 10s"), callers: oneKey, wrap: counting(1000, &peak, backend(500, 500)), unattacked: true}.discover(t)
@@ -84,6 +92,8 @@ func TestSlowBackendDoubts(t *testing.T) {
 		check(t, fmt.Sprint("concurrency", takes), target{policy: unlimited, wrap: counting(5, new(atomic.Int64), backend(takes[0], takes[1]))},
 			evidence.Inconclusive, "requests in flight.*while 5 were open", "!rules", "!a second")
 	}
+	check(t, "short queue", target{policy: rule("algorithm: token-bucket, limit: 100, per: 1s, burst: 6, queue: true"), wrap: backend(400, 402)},
+		evidence.Inconclusive, "queues requests", "!rules")
 	check(t, "out of reach", target{policy: unlimited, wrap: backend(500, 500), adjust: func(c *attack.Config) { c.Budget = 600 }},
 		evidence.Inconclusive, "cannot meet a limit above 12[78] a second", "!rules")
 	// Refusals are as slow as admissions here, so nothing places a request.
