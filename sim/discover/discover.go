@@ -67,9 +67,6 @@ type run struct {
 	lanes []*lane
 	// field holds the rules that the evidence leaves, or is nil before there is any.
 	field *field
-	// opened is what was admitted before the first refusal. Behind a slow backend
-	// that may have taken several windows.
-	opened int64
 	// reached is the largest drain that the field has been told of, and likely the capacities.
 	reached int64
 	likely  []int64

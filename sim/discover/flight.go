@@ -149,10 +149,15 @@ func (t *traffic) tally(l *lane, waves []wave, idle micros) {
 	for _, w := range waves {
 		admitted += w.admitted
 	}
-	if n := len(waves); n > 0 && waves[n-1].refused > 0 {
+	drained := len(waves) > 0 && waves[len(waves)-1].refused > 0
+	if drained {
 		l.drains, l.rested = append(l.drains, admitted), max(l.rested, idle)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.largest = max(t.largest, admitted)
+	if drained || t.timing.prompt() == 0 {
+		t.largest = max(t.largest, admitted)
+	} else {
+		t.dragged = max(t.dragged, admitted)
+	}
 }

@@ -130,10 +130,12 @@ func (r *run) votes() int { return 1 + int(min(r.largestDrain()/3, 1)) }
 func (r *run) apart(drained *lane, votes int, other func() attack.Caller) bool {
 	n := int(max(min(r.largestDrain()/3, int64(2+2*r.drainWidth()), maxWidth), 1))
 	all := slices.Clone(drained.waves) // as they stand if the counter is shared
-	yes, no := 0, 0
+	const mostVoid = 6
+	yes, no, void := 0, 0, 0
 	for yes < votes && no < votes && r.live() {
 		before := len(drained.waves)
 		r.spend(drained, r.drainSize(), false)
+		n := max(min(n, maxWidth-drained.open()), 1) // It would refill while it waited for room.
 		theirs := &lane{caller: other()}
 		r.fly(theirs, n)
 		last := len(drained.waves) + len(drained.flights)
@@ -142,10 +144,16 @@ func (r *run) apart(drained *lane, votes int, other func() attack.Caller) bool {
 		if r.land(drained); !r.live() {
 			break
 		}
-		if theirs.waves[0].admitted > drained.waves[last].admitted+int64(n/3) {
+		switch {
+		case theirs.waves[0].admitted > drained.waves[last].admitted+int64(n/3):
 			yes++
-		} else {
+		case r.prompt() == 0 || theirs.waves[0].refused > 0:
 			no++
+		default: // Both were admitted: slow answers kept the drain from emptying the counter.
+			if void++; void == mostVoid {
+				r.doubt("The counter could not be kept drained, so what it is keyed on is not known. Use a URL that answers sooner.")
+				no = votes
+			}
 		}
 		all = slices.Concat(all, drained.waves[before:last], theirs.waves, drained.waves[last:])
 	}

@@ -56,11 +56,11 @@ func (r *run) open() *lane {
 		}
 		return nil
 	}
-	if r.opened = r.totals.Admitted; r.prompt() == 0 {
-		r.largest, l.drains = r.opened, []int64{r.opened}
+	if r.prompt() == 0 {
+		r.largest, l.drains = r.totals.Admitted, []int64{r.totals.Admitted}
 		return l
 	}
-	if r.largest = l.widest(); r.holds(l) {
+	if r.largest, r.dragged = l.widest(), r.totals.Admitted; r.holds(l) {
 		return nil
 	}
 	return l

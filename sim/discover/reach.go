@@ -40,10 +40,10 @@ func (r *run) reach() reach {
 		within.ceiling, within.thorough = largest+1+largest/8, largest > r.reached
 		within.likely = append(within.likely, largest+1)
 	}
-	if r.opened > largest {
-		within.ceiling, within.likely = max(within.ceiling, r.opened), append(within.likely, r.opened)
+	if dragged := r.mostDragged(); dragged > largest {
+		within.ceiling, within.likely = max(within.ceiling, dragged), append(within.likely, dragged)
 		if !r.keying.minted {
-			within.ceiling, within.likely = r.opened+1+r.opened/8, append(within.likely, r.opened+1)
+			within.ceiling, within.likely = dragged+1+dragged/8, append(within.likely, dragged+1)
 		}
 	}
 	// A drain that met the end of a window got more than the capacity. What was refuted at

@@ -77,6 +77,11 @@ func TestHoldUpsBehindUnevenBackendDoNotMislead(t *testing.T) {
 	}, evidence.Pass, "algorithm: sliding-log", "limit: 20 ", "per: 2s")
 }
 
+func TestSlowBackendSharedCounter(t *testing.T) {
+	check(t, "peer", target{policy: keyed + "rules: {name: a, by: [ip], algorithm: token-bucket, limit: 20, per: 1s, burst: 10}", wrap: backend(200, 200), unattacked: true},
+		evidence.Pass, `by: \[ip\] # made-up callers shared`, "limit: 20 ", "burst: 10 ")
+}
+
 func TestSlowBackendKeepsFewInFlight(t *testing.T) {
 	var peak atomic.Int64
 	target{policy: rule("algorithm: sliding-log, limit: 200, per: 10s"), callers: oneKey, wrap: counting(1000, &peak, backend(500, 500)), unattacked: true}.discover(t)

@@ -36,6 +36,9 @@ type traffic struct {
 	width int
 	// largest is the most that one drain was admitted.
 	largest int64
+	// dragged is the most admitted in a step that a slow backend may have spread over several
+	// windows: the first, or one that met no refusal. It does not count as a drain.
+	dragged int64
 }
 
 // statuses are those of an admitted request and of a rejected one.
@@ -113,6 +116,12 @@ func (t *traffic) largestDrain() int64 {
 	return max(t.largest, 1)
 }
 
+func (t *traffic) mostDragged() int64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.dragged
+}
+
 func (t *traffic) drainWidth() int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -172,7 +181,9 @@ func (t *traffic) wave(l *lane, n int) wave { return t.file(l, t.send(l.caller, 
 
 // drainSize is the most that a drain sends. A supplied caller's first drain may
 // have found only the last of a much larger allowance.
-func (t *traffic) drainSize() int64 { return max(3*t.largestDrain()+8, int64(t.Budget)/16) }
+func (t *traffic) drainSize() int64 {
+	return max(3*max(t.largestDrain(), t.mostDragged())+8, int64(t.Budget)/16)
+}
 
 // drain spends until a refusal, and returns how many were admitted.
 func (t *traffic) drain(l *lane) int64 {
