@@ -203,6 +203,9 @@ func check(t *testing.T, name string, tg target, verdict evidence.Verdict, patte
 				t.Errorf("the file does not fit %s", pattern)
 			}
 		}
+		if strings.Contains(string(result.File), "\nrules:") { // A guess must load too.
+			parse(t, string(result.File))
+		}
 		if t.Failed() {
 			t.Log(result.File)
 		}

@@ -101,6 +101,8 @@ func TestSlowBackendDoubts(t *testing.T) {
 		evidence.Inconclusive, "queues requests", "!rules")
 	check(t, "out of reach", target{policy: unlimited, wrap: backend(500, 500), adjust: func(c *attack.Config) { c.Budget = 600 }},
 		evidence.Inconclusive, "cannot meet a limit above 12[78] a second", "!rules")
+	check(t, "a guess", target{policy: rule("algorithm: token-bucket, limit: 10, per: 1s, burst: 3"), callers: oneKey, adjust: func(c *attack.Config) { c.MaxDuration = 2 * time.Second }},
+		evidence.Inconclusive, "Best guess, not confirmed: 10 per 1s, burst 3", "rules:", "token-bucket")
 	// Refusals are as slow as admissions here, so nothing places a request.
 	check(t, "no guess", target{policy: fastBucket, callers: oneKey, lag: 60 * time.Millisecond},
 		evidence.Inconclusive, `too loose for a guess. One caller was admitted \d+ requests.*by hand`, "!rules", "!Best guess", "!assume")
