@@ -2,6 +2,7 @@ package recording
 
 import (
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -42,6 +43,8 @@ func (r *recorded) repeats(other *recorded) bool {
 
 // history merges the shards, and says what that has cost.
 func (shards run) history(p *policies.Policy) (h *evidence.History, notes []string) {
+	// There is nothing to collect, and a collection would read each page before it is written.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	h = &evidence.History{Start: shards[0].Start}
 	size, most := 0, evidence.Micros(0)
 	for _, r := range shards {

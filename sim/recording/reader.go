@@ -238,10 +238,11 @@ func (h *Head) check() error {
 // addTo adds the recording to a history. Its times are made later by shift, and
 // less sure by blur. Shards interleave their numbers, which then stay apart.
 func (r *recorded) addTo(h *evidence.History, shift, blur evidence.Micros, interleave bool) {
-	for i := range r.rows.size {
-		row := r.rows.at(i)
-		q, a := r.requests.at(int(row.request)), r.responses.at(int(row.response))
-		x := evidence.Exchange{
+	first := len(h.Exchanges)
+	h.Exchanges = slices.Grow(h.Exchanges, r.rows.size)[:first+r.rows.size]
+	r.rows.inParallel(func(i int, row *row) {
+		q, a, x := r.requests.at(int(row.request)), r.responses.at(int(row.response)), &h.Exchanges[first+i]
+		*x = evidence.Exchange{
 			Seq: row.seq, Probe: q.Probe, Rule: q.Rule, Twist: q.Twist, Identity: r.labels.texts[row.identity], Replica: q.Replica,
 			Connection: int(row.connection), Method: q.Method, Path: q.Path, Attributes: q.Attributes, Attempt: q.Attempt,
 			Due: row.due + shift - blur, Sent: row.sent + shift - blur, Received: row.received + shift + blur, Tail: evidence.Micros(row.tail),
@@ -250,8 +251,7 @@ func (r *recorded) addTo(h *evidence.History, shift, blur evidence.Micros, inter
 		if interleave {
 			x.Seq, x.Connection = x.Seq*r.Shards+r.Shard, min(x.Connection, 1)*(x.Connection*r.Shards+r.Shard)
 		}
-		h.Exchanges = append(h.Exchanges, x)
-	}
+	})
 	for _, o := range r.outages {
 		o.Possible = evidence.Span{From: o.Possible.From + shift - blur, To: o.Possible.To + shift + blur}
 		o.Certain = evidence.Span{From: o.Certain.From + shift + blur, To: o.Certain.To + shift - blur}

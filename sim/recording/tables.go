@@ -1,6 +1,10 @@
 package recording
 
-import "strings"
+import (
+	"runtime"
+	"strings"
+	"sync"
+)
 
 // A pile is a list that grows without copying.
 type pile[T any] struct {
@@ -19,6 +23,20 @@ func (p *pile[T]) add(item T) {
 }
 
 func (p *pile[T]) at(i int) *T { return &p.chunks[i/chunk][i%chunk] }
+
+// inParallel visits every item, on all cores.
+func (p *pile[T]) inParallel(visit func(i int, item *T)) {
+	var workers sync.WaitGroup
+	cores := runtime.GOMAXPROCS(0)
+	for core := range cores {
+		workers.Go(func() {
+			for i := p.size * core / cores; i < p.size*(core+1)/cores; i++ {
+				visit(i, p.at(i))
+			}
+		})
+	}
+	workers.Wait()
+}
 
 // definitions holds all that a file defines, and which of it each ID now names.
 type definitions[T any] struct {
