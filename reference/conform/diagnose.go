@@ -34,6 +34,8 @@ func (j *judge) diagnose(p *pass, rule string) *flaw {
 		judge: j, proof: p, rule: rule, tally: &p.rules[slices.Index(p.policy.RuleNames(), rule)],
 		seen: p.flaws.where(func(f *flaw) bool { return f.rule == rule && f.behavioural() }),
 	}
+	const enough = 100_000 // to tell causes apart
+	d.judge = j.upTo(d.seen[len(d.seen)-1], enough)
 	d.conduct = d.observe()
 	found, cause := d.explain()
 	found.check, found.Check, found.Message, found.Hint, found.Count = cause.check, cause.check, cmp.Or(cause.message, found.Message), cause.hint, 0
@@ -145,7 +147,7 @@ func (d *diagnosis) truthful(f fit, chosen func(*wire.Header) bool) (heard bool)
 	}
 	r := f.pass.reading
 	r.brief = false
-	p := d.upTo(d.seen[len(d.seen)-1]).run(r)
+	p := d.upTo(d.seen[len(d.seen)-1], mostKept).run(r)
 	for i, h := range p.format.Headers {
 		if !chosen(h) {
 			continue

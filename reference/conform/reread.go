@@ -28,7 +28,7 @@ func (j *judge) reread(p *pass, f *flaw) *flaw {
 		return f
 	}
 	h, r := p.format.Headers[i], p.reading
-	j = j.upTo(f)
+	j = j.upTo(f, mostKept)
 	// Where windows really begin is known now, so the first wrong value is the real one.
 	r.phases = p.grids
 	informed := j.run(r).flaws.misstatement(h)
@@ -48,12 +48,12 @@ func (j *judge) reread(p *pass, f *flaw) *flaw {
 	return &found
 }
 
-// upTo returns a judge of the run up to a flaw and well past it, as a long run shows no more.
-func (j *judge) upTo(f *flaw) *judge {
+// upTo returns a judge of the run up to a flaw and so many exchanges past it, as a long run shows no more.
+func (j *judge) upTo(f *flaw, more int) *judge {
 	last := f.Evidence[len(f.Evidence)-1].Sent
 	at, _ := slices.BinarySearchFunc(j.exchanges, last, func(x *evidence.Exchange, sent evidence.Micros) int { return int(x.Sent - sent) })
 	shorter := *j
-	shorter.exchanges = j.exchanges[:min(at+mostKept, len(j.exchanges))]
+	shorter.exchanges = j.exchanges[:min(at+more, len(j.exchanges))]
 	return &shorter
 }
 
