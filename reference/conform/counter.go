@@ -25,6 +25,7 @@ type counter struct {
 	// sent and answered count the requests so far, and the most they may charge.
 	sent, answered traffic
 	envelope       envelope
+	spell          spell
 	promise        promise
 	offer          offer
 	// run is the admissions since the last refusal, and last the latest answers.

@@ -37,6 +37,7 @@ type ruleTally struct {
 	misstated bool
 	// twists has the twist of each admission that had one.
 	twists []string
+	spells spells
 }
 
 // behaves reports whether a view explains what the rule is known to have done.

@@ -72,7 +72,7 @@ func (j *judge) weigh(strict *pass, h hearing) (fairer *pass, stands bool) {
 	}
 	together := h.together()
 	if fits(together) {
-		return together, !separate && (j.dates.several || !strict.passive()) // Unplanned traffic passes only by skew that shows.
+		return together, !separate && (j.dates.several || !strict.passive() || !strict.mostlyOver())
 	}
 	calendar := !slices.ContainsFunc(strict.rules, func(t ruleTally) bool { return t.rejected > 0 && !t.limit.Calendar() })
 	if calendar && !separate && together.tolerance < furthestSkew {

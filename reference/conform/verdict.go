@@ -48,7 +48,9 @@ func (j *judge) decide(sole, proven *pass) *verdict {
 	for _, f := range sole.flaws {
 		if c := v.check(f); c.Outcome == evidence.Passed && !slices.ContainsFunc(causes, func(c *flaw) bool { return c.flawKey == f.flawKey }) &&
 			slices.ContainsFunc(causes, func(c *flaw) bool { return c.kind != wrongForm }) && f.assumption == "" {
-			c.Outcome, c.Detail = evidence.Undecided, evidence.Disturbed
+			if c.Outcome, c.Detail = evidence.Undecided, evidence.Disturbed; len(causes.binding()) == 0 {
+				c.Detail = f.Message + " That is not proven; see the notes."
+			}
 		}
 	}
 	for i, c := range v.checks {

@@ -189,6 +189,7 @@ func (p *pass) newVisit(x *evidence.Exchange, r *route, kind Kind) *visit {
 	for _, s := range v.stakes {
 		p.followLeader(s)
 		p.presume(s)
+		p.noteSpell(s)
 	}
 	if v.operation != nil && v.kind != Rejected {
 		v.operation.retry(v)

@@ -74,7 +74,6 @@ func randomPolicy(random *rand.Rand, headers bool) string {
 
 // A discovery is one run against a random policy. Of each four seeds two have
 // headers, and two mint keys where the others have one key, already part spent.
-// One in three has a slow backend.
 type discovery struct {
 	trial
 	result *discover.Result
@@ -99,7 +98,7 @@ func behindBackend(next http.Handler, refusal int, seed uint64) http.HandlerFunc
 	}
 }
 
-func discoverSeed(t *testing.T, seed uint64) (d discovery) {
+func discoverSeed(t *testing.T, seed uint64, slowBackend bool) (d discovery) {
 	random := rand.New(rand.NewPCG(seed, 3))
 	source := randomPolicy(random, seed%2 == 1)
 	p, err := policies.Parse(yamlfile.Source{File: "random.yaml", Data: []byte(source)})
@@ -119,7 +118,7 @@ func discoverSeed(t *testing.T, seed uint64) (d discovery) {
 		time.Sleep(time.Duration(random.Int64N(int64(time.Hour))))
 		var down atomic.Bool
 		network := d.deploy(random, &down)
-		if seed%3 == 2 {
+		if slowBackend {
 			network.Hosts[host(0)] = behindBackend(network.Hosts[host(0)], int(p.Rejection.Status), seed)
 		}
 		if d.dated = network.Date != nil; d.header != nil {
@@ -193,7 +192,16 @@ func (d discovery) judge() (missed string, misleads bool) {
 }
 
 func TestDiscoverRecoversRandomPolicies(t *testing.T) {
-	runs := cmp.Or(*scale, map[bool]int{true: 500, false: 6}[*full])
+	scoreDiscover(t, cmp.Or(*scale, map[bool]int{true: 500, false: 6}[*full]), false, 98)
+}
+
+// Some of these limits are more than the requests in flight can reach.
+func TestDiscoverBehindASlowBackend(t *testing.T) {
+	scoreDiscover(t, cmp.Or(*scale, map[bool]int{true: 200, false: 3}[*full]), true, 90)
+}
+
+func scoreDiscover(t *testing.T, runs int, slowBackend bool, percent int) {
+	t.Helper()
 	var mu sync.Mutex
 	var recovered, slow, misled int
 	var requests []int64
@@ -201,7 +209,7 @@ func TestDiscoverRecoversRandomPolicies(t *testing.T) {
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for seed := range uint64(runs) {
 		workers.Go(func() error {
-			d := discoverSeed(t, *firstSeed+seed)
+			d := discoverSeed(t, *firstSeed+seed, slowBackend)
 			missed, misleads := d.judge()
 			mu.Lock()
 			defer mu.Unlock()
@@ -223,10 +231,11 @@ func TestDiscoverRecoversRandomPolicies(t *testing.T) {
 		})
 	}
 	_ = workers.Wait() // No worker fails.
-	if runs-recovered > runs/50 {
-		t.Errorf("%d of %d policies were recovered; want 98%%", recovered, runs)
+	if 100*recovered < percent*runs {
+		t.Errorf("%d of %d policies were recovered; want %d%%", recovered, runs, percent)
 	}
 	slices.Sort(requests)
-	score("Random policies that discover recovers with exit status 0: %d in %d, half without headers and half on one key, a third with a backend of 20 to 500 ms, with up to 5 ms of lag each way; "+
-		"%d of those took over the default %s. Wrong with exit status 0: %d. Median %d requests.", recovered, runs, slow, attack.DefaultMaxDuration, misled, requests[runs/2])
+	backend := map[bool]string{true: "a backend of 20 to 500 ms", false: "no backend"}[slowBackend]
+	score("Random policies that discover recovers with exit status 0: %d in %d, half without headers and half on one key, with %s and up to 5 ms of lag each way; "+
+		"%d of those took over the default %s. Wrong with exit status 0: %d. Median %d requests.", recovered, runs, backend, slow, attack.DefaultMaxDuration, misled, requests[runs/2])
 }
