@@ -197,7 +197,7 @@ func TestDiscoverRecoversRandomPolicies(t *testing.T) {
 
 // Some of these limits are more than the requests in flight can reach.
 func TestDiscoverBehindASlowBackend(t *testing.T) {
-	scoreDiscover(t, cmp.Or(*scale, map[bool]int{true: 200, false: 3}[*full]), true, 90)
+	scoreDiscover(t, cmp.Or(*scale, map[bool]int{true: 200, false: 3}[*full]), true, 95)
 }
 
 func scoreDiscover(t *testing.T, runs int, slowBackend bool, percent int) {
